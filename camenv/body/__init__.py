@@ -1,0 +1,1 @@
+"""Skeletons, motion clips and the built-in motion generator."""

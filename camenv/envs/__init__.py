@@ -1,0 +1,1 @@
+"""Thin Gymnasium classes over one batched simulator."""

@@ -1,0 +1,1 @@
+"""Solids, the rasteriser, occlusion, and pictures for people to look at."""

@@ -1,0 +1,1 @@
+"""Camera rigs, visibility and detector noise."""

@@ -1,0 +1,109 @@
+"""PoseIRM's distribution-aware pose synthesis (§3.2): an independent Student-t error for each joint."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from camenv.body.skeleton import JOINT_NAMES, indices, joint_names
+from camenv.errors import InputError, shaped
+from camenv.geometry import lens
+from camenv.geometry.cameras import Cameras
+from camenv.geometry.vectors import point
+from camenv.kernels import in_threads, kernel
+from camenv.keys import chance, fork
+from camenv.scene.noise.base import FittedNoise, check_recording, check_samples
+from camenv.scene.scenes import Scenes
+
+# Degrees of freedom and scale, as measured for OpenPose. Its hips were near Gaussian.
+_TYPICAL = {
+    "shoulder": (14, 0.031),
+    "elbow": (3.1, 0.021),
+    "wrist": (3.4, 0.034),
+    "hip": (100, 0.056),
+    "knee": (3.7, 0.028),
+    "ankle": (2.3, 0.022),
+}
+_TYPICAL_OTHER = (4, 0.03)
+
+
+@dataclass(frozen=True, eq=False)
+class DapsaNoise(FittedNoise):
+    """Errors are in metres at the joint's distance, so that a model fitted on one rig suits any other."""
+
+    kind = "dapsa"
+    dof: np.ndarray  # [J], degrees of freedom
+    scale: np.ndarray  # [J], metres, along each image axis
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, least in (("dof", 0.5), ("scale", 0)):
+            values = shaped(name, getattr(self, name), len(self.names))
+            if values.min() < least:
+                raise InputError(f"{name} must be at least {least}, not {values.min():g}")
+            object.__setattr__(self, name, values)
+
+    @classmethod
+    def typical(cls) -> Self:
+        """What `noise="dapsa"` uses."""
+        return cls(JOINT_NAMES, *np.array([_TYPICAL.get(name.split("_")[-1], _TYPICAL_OTHER) for name in JOINT_NAMES]).T)
+
+    @classmethod
+    def fit(
+        cls,
+        keypoints: ArrayLike,
+        truth: ArrayLike,
+        cameras: Cameras,
+        *,
+        joints: str | Sequence[str],
+        confidence: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to detections [T, V, J, 2] of the true world joints [T, J, 3], by maximum likelihood."""
+        from scipy import stats  # Slow to import, and nothing else needs it.
+
+        names = joint_names(joints)
+        pixels, scores, world = check_recording(keypoints, confidence, truth, cameras, names)
+        depth = np.einsum("vi,tji->tvj", cameras.R[:, 2], world) + cameras.t[:, 2:]
+        errors = (pixels - cameras.project(world)) * (depth / cameras.K[:, :1, 0])[..., None]
+        seen = (scores > 0) & (depth > lens.NEAR)
+        check_samples(seen.sum((0, 1)), names, "detections")
+        samples = [errors[:, :, j][seen[:, :, j]].ravel() * 1000 for j in range(len(names))]
+        fits = np.array([stats.t.fit(mm, 4, floc=0, scale=np.median(abs(mm)) + 1e-6) for mm in samples])
+        return cls(names, fits[:, 0].clip(0.5, 1000), fits[:, 2] / 1000)
+
+    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+        keypoints, confidence = np.zeros_like(pixels), np.zeros(sight.shape, np.float32)
+        order = indices(self.names, scenes.names)
+        arguments = scenes.joints, scenes.rows, scenes.keys[1], first, self.dof[order], self.scale[order]
+        in_threads(_detect, len(sight), 0.04 * sight[0].size, *arguments, keypoints, confidence)
+        return keypoints, confidence
+
+
+@kernel
+def _detect(
+    start: int,
+    stop: int,
+    joints: np.ndarray,
+    rows: np.ndarray,
+    keys: np.ndarray,
+    first: int,
+    dof: np.ndarray,
+    scale: np.ndarray,
+    keypoints: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
+    _, frames, views, count = confidence.shape
+    for b in range(start, stop):
+        for t, v in np.ndindex(frames, views):
+            camera, frame_key = lens.read_camera(rows[b, v]), fork(fork(keys[b], v), first + t)
+            for j in range(count):
+                x, y, pixels_per_metre, seen = lens.project(camera, point(joints[b, first + t], j))
+                # Bailey's polar method: each coordinate is exactly Student-t.
+                radius = math.sqrt(dof[j] * (chance(frame_key, 2 * j) ** (-2 / dof[j]) - 1)) * scale[j]
+                angle = math.tau * chance(frame_key, 2 * j + 1)
+                x, y = x + radius * pixels_per_metre * math.cos(angle), y + radius * pixels_per_metre * math.sin(angle)
+                if seen and lens.in_frame(camera, x, y):
+                    keypoints[b, t, v, j, 0], keypoints[b, t, v, j, 1], confidence[b, t, v, j] = x, y, 1

@@ -1,0 +1,1 @@
+"""The jobs: demo, lift, train, evaluate, publish and benchmark."""

@@ -1,0 +1,88 @@
+"""camenv train poseirm --motions cmu-train --minutes 10 --out run
+
+PoseIRM's training (§3.3): pose and camera losses, plus their variance across camera settings.
+"""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from camenv.body.skeleton import indices
+from recipes.evaluate import measure_lifter
+from recipes.training.data import TrainingData
+from recipes.training.lifter_batches import VIEWS, LifterBatches, LifterSettings
+from recipes.training.ranks import Ranks
+from recipes.training.task import Task, variance_penalty
+from zoo.poseirm.model import PoseIRM
+from zoo.poseirm.network import JOINTS, PoseIRMConfig, Prediction
+from zoo.record import Measurement
+
+PRESETS = {
+    "tiny": PoseIRMConfig(joint_width=4, width=32, temporal_layers=1, decoder_layers=1, heads=2),
+    "cpu": PoseIRMConfig(),
+    "small": PoseIRMConfig(width=128),
+    "nos": PoseIRMConfig(width=128,spatial_layers=0),
+    # The paper gives only the decoder's depth; the extractor has PoseFormer's published size.
+    "paper": PoseIRMConfig(
+        patch=1, joint_width=32, spatial_layers=4, width=544, temporal_layers=4, heads=8, joint_heads=8, expansion=2
+    ),
+}
+_CHAIN = ("wrist", "elbow", "shoulder", "hip", "knee", "ankle")
+_CHAINS = np.stack([indices(JOINTS, [f"{side}_{part}" for part in _CHAIN]) for side in ("left", "right")])
+_CHAIN_LENGTH = 1.88  # Metres from wrist to ankle along those joints, on an average adult.
+
+
+class PoseIRMSettings(LifterSettings):
+    preset: Literal["tiny", "cpu", "paper", "small", "nos"] = "cpu"
+    camera_weight: float = Field(0.02, ge=0, description="of the camera loss, beside a pose loss in metres")
+
+
+class PoseIRMTask(Task):
+    name, Settings, cycle = "poseirm", PoseIRMSettings, len(VIEWS)
+    settings: PoseIRMSettings
+    model: PoseIRM
+
+    def __init__(self, settings: PoseIRMSettings, data: TrainingData) -> None:
+        self.settings, self.data, self.model = settings, data, PoseIRM(PRESETS[settings.preset])
+        self._batches = LifterBatches(data, settings, self.model.config.frames)
+
+    def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:
+        drawn = self._batches(step, ranks)
+        inputs = {key: drawn[key] for key in ("keypoints", "confidence", "image_size", "kept")}
+        return inputs | {key: value.astype(np.float32) for key, value in targets(drawn)._asdict().items()}
+
+    def losses(self, forward: nn.Module, batch: dict[str, Tensor], ranks: Ranks) -> dict[str, Tensor]:
+        predicted = forward(batch["keypoints"], batch["confidence"], batch["image_size"])
+        seen = batch["confidence"].amax((1, 3)) > 0  # [B, V]: a view that saw nothing has no axes.
+        weights = batch["kept"][..., None] * seen[:, None] * 1.0
+        distances = (predicted.poses - batch["poses"]).norm(dim=-1).mean(-1)
+        pose = (distances * weights).sum((1, 2)) / weights.sum((1, 2)).clamp(min=1)
+        gaps = {key: (getattr(predicted, key) - batch[key]).flatten(2).norm(dim=-1) for key in Prediction._fields[1:]}
+        camera = ((gaps["R"] + 0.1 * gaps["t"] + gaps["intrinsics"] + 0.5 * gaps["distortion"]) * seen).mean(1)
+        each = self.settings.batch // self.settings.settings
+        terms = torch.stack([pose, self.settings.camera_weight * camera], 1).unflatten(0, (-1, each)).mean(1)
+        terms = ranks.gather(terms)  # [settings, 2]
+        penalty, (pose, camera) = variance_penalty(terms, self.settings.compare), terms.mean(0)
+        return {"loss": pose + camera + self.settings.irm * penalty, "pose": pose, "camera": camera, "penalty": penalty}
+
+    def validate(self, final: bool) -> list[Measurement]:
+        return measure_lifter(self.model, self.data.held_out, self.data.held_out_name, brief=not final)
+
+
+def targets(truth: dict[str, np.ndarray]) -> Prediction:
+    """What the network should say. Keypoints show neither the body's size nor the world's heading, so both are fixed."""
+    joints, R, K, size = truth["joints"], truth["R"], truth["K"], truth["image_size"]
+    middle = joints[:, joints.shape[1] // 2]
+    body = np.linalg.norm(np.diff(middle[:, _CHAINS], axis=2), axis=-1).sum(2).mean(1)[:, None, None] / _CHAIN_LENGTH
+    relative = (joints - joints[:, :, :1]).reshape(len(joints), 1, -1, 3)
+    poses = (relative @ (R.mT / body[..., None]).astype(np.float32)).reshape(*R.shape[:2], *joints.shape[1:])
+    heading = np.arctan2(R[:, 0, 2, 1], R[:, 0, 2, 0])
+    cos, sin, zero = np.cos(heading), np.sin(heading), np.zeros(len(R))
+    axes = np.stack([sin, cos, zero, -cos, sin, zero, zero, zero, zero + 1], 1).reshape(-1, 1, 3, 3)
+    t = (truth["t"] + np.einsum("bvij,bj->bvi", R, middle[:, 0] * [1, 1, 0])) / body
+    half = size.max(-1, keepdims=True) / 2
+    intrinsics = np.concatenate([np.log(K[..., [0, 1], [0, 1]] / half), (K[..., :2, 2] - size / 2) / half], -1)
+    return Prediction(poses.swapaxes(1, 2), R @ axes, t, intrinsics, truth["distortion"])  # type: ignore[arg-type]

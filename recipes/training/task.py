@@ -1,0 +1,57 @@
+"""What a recipe gives the training loop."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+
+from recipes.training.ranks import Ranks
+from zoo.model import Model
+from zoo.record import Measurement, Record
+
+
+class Settings(BaseModel):
+    """Everything that decides a run's result, bar its data and length. Recipes add their own; `--set` changes any."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**63)
+    batch: int = Field(64, ge=1, description="samples in a step, over all processes together")
+    lr: float = Field(3e-3, gt=0)
+    weight_decay: float = Field(0.02, ge=0)
+    mixed_precision: bool = Field(True, description="bfloat16, where the hardware has it")
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    Settings: ClassVar[type[Settings]]
+    cycle: ClassVar[int] = 1  # Steps after which the shapes of the batches repeat.
+    model: Model
+    settings: Settings  # type: ignore[valid-type]
+
+    @abstractmethod
+    def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:
+        """This rank's share of a step's batch. It depends on nothing but the settings, the data and the step."""
+
+    @abstractmethod
+    def losses(self, forward: nn.Module, batch: dict[str, Tensor], ranks: Ranks) -> dict[str, Tensor]:
+        """Scalars to log, the same on every rank; `loss` is minimised. `forward` is the model, wrapped."""
+
+    @abstractmethod
+    def validate(self, final: bool) -> list[Measurement]:
+        """Errors on held-out data; briefly, unless the run is over."""
+
+    def export(self, out: Path, record: Record) -> None:
+        self.model.record = record
+        self.model.save_pretrained(out)
+
+
+def variance_penalty(losses: Tensor, compare: int) -> Tensor:
+    """PoseIRM's Eq. 10 for per-setting losses [S, terms]: each term's variance among settings, summed over terms.
+
+    Only settings that were shown the same clips are compared, so the motion's difficulty does not count.
+    """
+    return losses.unflatten(0, (-1, compare)).var(1, correction=min(1, compare - 1)).mean(0).sum()

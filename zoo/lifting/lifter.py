@@ -1,0 +1,136 @@
+"""The `lift` method that every lifter has: its checks, and its result."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from camenv import LAYOUTS, Cameras, InputError
+from camenv.body.clips import FPS_RANGE
+from camenv.body.landmarks import STATURE
+from camenv.body.skeleton import Names, joint_names
+from camenv.errors import number, shaped, whole_number
+from camenv.geometry.cameras import MAX_VIEWS, check_image_size
+from camenv.geometry.triangulation import clean_detections
+from zoo.model import Model
+
+MAX_VIEW_FRAMES = 8_000_000  # Frames times views: over four hours of eight cameras at 60 fps.
+
+LIFT_EXAMPLE = (
+    "# keypoints is [frames, views, 17, 2] in pixels, and confidence [frames, views, 17]\n"
+    'result = model.lift(keypoints, confidence, joints="coco17", image_size=(1920, 1080), fps=30)\n'
+    "result.joints, result.names, result.cameras"
+)
+LIFT_METRICS = (
+    "Simulated cameras and detector errors, on clips of 100 frames, given the 12 limb joints. `mpjpe_mm` is their "
+    "hip-relative error after one rotation and one scale for each clip. `triangulation_mm` is the same for linear "
+    "triangulation that is given the true cameras. These are not the tests that papers report."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """Checked input."""
+
+    keypoints: np.ndarray  # [T, V, J, 2], pixels; 0 where missing
+    confidence: np.ndarray  # [T, V, J] in [0, 1]; 0 where missing
+    names: Names
+    image_size: np.ndarray  # [V, 2]
+    fps: float
+    cameras: Cameras | None
+    size: float | None  # The subject's height over an average adult's.
+
+    def select(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Keypoints and confidence for other names; those that were not given are missing throughout."""
+        given = np.array([name in self.names for name in names])
+        order = [self.names.index(name) if name in self.names else 0 for name in names]
+        return self.keypoints[:, :, order] * given[:, None], self.confidence[:, :, order] * given
+
+
+@dataclass(frozen=True, eq=False)
+class LiftResult:
+    joints: np.ndarray  # [T, J, 3], metres, in the world
+    names: list[str]  # The input's, in order, then those that the model infers.
+    cameras: Cameras
+    fps: float
+
+
+class Lifter(Model):
+    def lift(
+        self,
+        keypoints: Any,
+        confidence: Any = None,
+        *,
+        joints: str | Sequence[str] = "h36m17",
+        image_size: Any = None,
+        fps: float = 30,
+        cameras: Cameras | None = None,
+        height: float | None = None,
+    ) -> LiftResult:
+        """Lift one person's keypoints [T, V, J, 2], in pixels, from V synchronised cameras that do not move.
+
+        A keypoint is missing where it is NaN or (0, 0), or where `confidence` [T, V, J] is 0. `joints` is a layout
+        or a list of names, and `image_size` one (width, height) or one for each view. `height`, in metres, fixes
+        the scale, which is otherwise an average adult's. With `cameras`, the result is in their world. Without, the
+        origin is on the floor under the first frame's pelvis, z is up, and +y is the first camera's heading.
+        """
+        names = joint_names(joints)
+        pixels, scores = clean_detections(_to_numpy(keypoints), _to_numpy(confidence))
+        frames, views, count = scores.shape
+        if count != len(names):
+            raise InputError(f"keypoints has {count} joints, but joints={joints!r} names {len(names)}; {_fits(count)}")
+        whole_number("the number of views (keypoints is [T, V, J, 2])", views, 1, MAX_VIEWS)
+        whole_number("frames times views", frames * views, 1, MAX_VIEW_FRAMES)
+        if cameras is not None and (not isinstance(cameras, Cameras) or len(cameras) != views):
+            found = len(cameras) if isinstance(cameras, Cameras) else f"a {type(cameras).__name__}"
+            raise InputError(f"cameras must be a Cameras with the keypoints' {views} views, not {found}")
+        sizes = _image_sizes(_to_numpy(image_size), cameras, views)
+        _check_pixels(pixels, scores, sizes)
+        size = None if height is None else number("height, in metres,", height, 0.3, 3) / STATURE
+        scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
+        footage = Footage(pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, size)
+        with torch.inference_mode():
+            return self._lift(footage)
+
+    @abstractmethod
+    def _lift(self, footage: Footage) -> LiftResult: ...
+
+
+def _to_numpy(value: Any) -> Any:
+    return value.detach().float().cpu().numpy() if isinstance(value, torch.Tensor) else value
+
+
+def _fits(count: int) -> str:
+    layouts = [name for name, names in LAYOUTS.items() if len(names) == count]
+    return f"give a list of {count} names" + "".join(f" or {name!r}" for name in layouts)
+
+
+def _image_sizes(image_size: Any, cameras: Cameras | None, views: int) -> np.ndarray:
+    if image_size is None:
+        if cameras is None:
+            raise InputError("image_size is needed: one (width, height), or one for each view")
+        return cameras.image_size
+    one = np.ndim(image_size) == 1 and len(image_size) == 2
+    sizes = shaped("image_size", [image_size] * views if one else image_size, views, 2).round().astype(np.int64)
+    check_image_size(sizes)
+    return sizes
+
+
+def _check_pixels(pixels: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> None:
+    """Refuse keypoints that cannot be pixels of these images, and drop the odd one that is far outside."""
+    if not scores.any():
+        raise InputError("every keypoint is missing, so there is nobody to lift")
+    for view, size in enumerate(sizes):
+        seen = pixels[:, view][scores[:, view] > 0]
+        if len(seen) and np.abs(seen).max() <= 2 < size.min():
+            raise InputError(f"view {view}'s keypoints are all within ±2, so they look normalised; give pixels")
+        if len(seen) and (seen > 1.05 * size).any(1).mean() > 0.5:
+            raise InputError(
+                f"most keypoints of view {view} lie outside its {size[0]}x{size[1]} image, up to "
+                f"{seen[:, 0].max():.0f}x{seen[:, 1].max():.0f}; give the image size as width, then height"
+            )
+    far = (np.abs(pixels - sizes[:, None] / 2) > 1.5 * sizes[:, None]).any(-1)
+    pixels[far], scores[far] = 0, 0

@@ -1,0 +1,1 @@
+"""The PoseIRM paper's lifter."""
