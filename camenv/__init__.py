@@ -13,15 +13,16 @@ from camenv.errors import InputError, one_of
 from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import triangulate
 from camenv.io.motion import load_motions, save_motion
+from camenv.render.images import Style, flat_image
 from camenv.render.solids import PART_COLOURS, PARTS
 from camenv.scene.noise import DapsaNoise, DetectorNoise, MvcpsaNoise, SimulatedMvcpsaNoise, load_noise
 from camenv.scene.rigs import ProposalRig
-from camenv.scene.rigs.fixed import dome_cameras, h36m_cameras
+from camenv.scene.rigs.fixed import DomeRig, dome_cameras, h36m_cameras
 
 __all__ = [
     "JOINT_NAMES", "LAYOUTS", "LIMBS", "PARTS", "PART_COLOURS", "Cameras", "Clip", "DapsaNoise", "DetectorNoise",
     "GeneratedMotions", "InputError", "Motions", "MvcpsaNoise", "PoseRoom", "ProposalRig", "SimulatedMvcpsaNoise",
-    "dome_cameras", "h36m_cameras", "load_motions", "load_noise", "make", "save_motion", "triangulate",
+    "Style", "DomeRig", "flat_image", "dome_cameras", "h36m_cameras", "load_motions", "load_noise", "make", "save_motion", "triangulate",
 ]  # fmt: skip
 
 ENV_IDS = ("PoseRoom-v0",)

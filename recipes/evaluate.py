@@ -4,19 +4,22 @@ A lifter's errors on simulated scenes, beside triangulation that is given the tr
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import camenv
+import zoo
 from camenv import LIMBS, Cameras
 from camenv.body.skeleton import limbs_from_hips
 from camenv.envs.simulator import MotionsLike
 from camenv.geometry.metrics import aligned_errors, relative_rotation_errors
+from recipes.evaluate_pose import SEED, measure_pose
 from zoo.record import Measurement
 
 CASES = (("wide", 4), ("h36m", 4), ("wide", 8), ("wide", 2), ("wide", 1))
-FRAMES, SEED = 100, 2**40  # No training run is likely to have this seed.
+FRAMES = 100
 
 
 def scenes(motions: MotionsLike, rig: str, views: int, count: int, frames: int = FRAMES) -> Iterator[tuple[dict, dict, Cameras]]:
@@ -56,6 +59,12 @@ def measure_lifter(lifter: Any, motions: MotionsLike, name: str, brief: bool = F
         data = f"{name}, {rig} rig, {views} view{'s' * (views > 1)}"
         found += [Measurement(data=data, metric=key, value=np.mean([row[key] for row in rows])) for key in rows[0]]
     return found
+
+
+def evaluate(model: str, motions: str) -> list[Measurement]:
+    loaded, name = zoo.from_pretrained(model), motions if motions == "builtin" else Path(motions).resolve().name
+    clips = camenv.GeneratedMotions(seed=2) if motions == "builtin" else camenv.load_motions(motions)
+    return (measure_lifter if isinstance(loaded, zoo.Lifter) else measure_pose)(loaded, clips, name)
 
 
 def table(errors: list[Measurement]) -> str:

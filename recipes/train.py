@@ -8,6 +8,8 @@ import torch
 from pydantic import ValidationError
 
 from camenv.errors import InputError, number, one_of, whole_number
+from recipes.train_abstract_pose import AbstractPoseTask
+from recipes.train_motion import MotionTask
 from recipes.train_poseirm import PoseIRMTask
 from recipes.training import loop
 from recipes.training.data import TrainingData, load_training_data
@@ -15,10 +17,22 @@ from recipes.training.ranks import join_ranks
 from recipes.training.task import Task
 from zoo.record import Record, describe_errors
 
-TASKS: dict[str, Any] = {task.name: task for task in (PoseIRMTask,)}
+TASKS: dict[str, Any] = {task.name: task for task in (PoseIRMTask, AbstractPoseTask, MotionTask)}
 
 
-def make_task(model: str, motions: str | os.PathLike, credit: str = "", **settings: Any) -> tuple[Task, TrainingData]:
+def parse_changes(changes: list[str]) -> dict[str, Any]:
+    """`--set lr=0.001 --set network.width=64 --set rigs=wide,random` as settings."""
+    settings: dict[str, Any] = {}
+    for change in changes:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {change!r}")
+        group, _, member = name.partition(".")
+        settings[group] = {**settings.get(group, {}), member: value} if member else value
+    return settings
+
+
+def make_task(model: str, motions: str | os.PathLike, settings: dict[str, Any], credit: str = "") -> tuple[Task, TrainingData]:
     kind = TASKS[one_of("model", model, TASKS)]
     for name in settings:
         one_of(f"{model} setting", name, list(kind.Settings.model_fields))
@@ -42,13 +56,13 @@ def train(
     device: str = "auto",
     save_every: float = 60,
     credit: str = "",
-    **settings: Any,
+    settings: dict[str, Any] | None = None,
 ) -> Record | None:
     """Train a model into the folder `out`, or go on with the run that is there."""
     if minutes is not None and steps is not None:
         raise InputError("give minutes or steps, not both")
     minutes = None if minutes is None else number("minutes", minutes, 0.001, 1e6)
     steps = None if steps is None else whole_number("steps", steps, 1, 10**9)
-    task, data = make_task(model, motions, credit, **settings)
+    task, data = make_task(model, motions, settings or {}, credit)
     with join_ranks(device) as ranks:
         return loop.run(task, data, Path(out).expanduser(), ranks, steps, minutes, save_every)

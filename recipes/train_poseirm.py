@@ -20,23 +20,20 @@ from zoo.poseirm.model import PoseIRM
 from zoo.poseirm.network import JOINTS, PoseIRMConfig, Prediction
 from zoo.record import Measurement
 
-PRESETS = {
-    "tiny": PoseIRMConfig(joint_width=4, width=32, temporal_layers=1, decoder_layers=1, heads=2),
-    "cpu": PoseIRMConfig(),
-    "small": PoseIRMConfig(width=128),
-    "nos": PoseIRMConfig(width=128,spatial_layers=0),
-    # The paper gives only the decoder's depth; the extractor has PoseFormer's published size.
-    "paper": PoseIRMConfig(
-        patch=1, joint_width=32, spatial_layers=4, width=544, temporal_layers=4, heads=8, joint_heads=8, expansion=2
-    ),
-}
+# The paper gives only the decoder's depth; the extractor has PoseFormer's published size.
+_PAPER = {"joint_width": 32, "spatial_layers": 4, "joint_heads": 8, "width": 544, "temporal_layers": 4, "heads": 8}
 _CHAIN = ("wrist", "elbow", "shoulder", "hip", "knee", "ankle")
 _CHAINS = np.stack([indices(JOINTS, [f"{side}_{part}" for part in _CHAIN]) for side in ("left", "right")])
 _CHAIN_LENGTH = 1.88  # Metres from wrist to ankle along those joints, on an average adult.
 
 
 class PoseIRMSettings(LifterSettings):
-    preset: Literal["tiny", "cpu", "paper", "small", "nos"] = "cpu"
+    PRESETS = {  # noqa: RUF012
+        "tiny": {"network": {"joint_width": 4, "width": 32, "temporal_layers": 1}, "batch": 8, "settings": 4},
+        "paper": {"network": {**_PAPER, "patch": 1, "expansion": 2}, "batch": 512, "settings": 128, "lr": 1e-3},
+    }
+    preset: Literal["tiny", "cpu", "paper"] = "cpu"
+    network: PoseIRMConfig = PoseIRMConfig()
     camera_weight: float = Field(0.02, ge=0, description="of the camera loss, beside a pose loss in metres")
 
 
@@ -46,7 +43,7 @@ class PoseIRMTask(Task):
     model: PoseIRM
 
     def __init__(self, settings: PoseIRMSettings, data: TrainingData) -> None:
-        self.settings, self.data, self.model = settings, data, PoseIRM(PRESETS[settings.preset])
+        self.settings, self.data, self.model = settings, data, PoseIRM(settings.network)
         self._batches = LifterBatches(data, settings, self.model.config.frames)
 
     def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:

@@ -8,14 +8,15 @@ import torch
 
 from camenv.errors import InputError, one_of
 from zoo import hub
+from zoo.abstract_pose.model import AbstractPose, PoseResult
 from zoo.lifting.lifter import Lifter, LiftResult
 from zoo.model import Model
 from zoo.poseirm.model import PoseIRM
 from zoo.record import read_checkpoint
 
-__all__ = ["LiftResult", "Lifter", "Model", "PoseIRM", "from_pretrained", "list_models"]
+__all__ = ["AbstractPose", "PoseResult", "LiftResult", "Lifter", "Model", "PoseIRM", "from_pretrained", "list_models"]
 
-FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM,)}
+FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM, AbstractPose)}
 BUNDLED = Path(__file__).parent / "weights"
 
 

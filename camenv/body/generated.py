@@ -1,1 +1,67 @@
-class GeneratedMotions: pass
+"""`motions="builtin"`: a pool of generated clips that is refreshed as samples are drawn."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from camenv.body.clips import Clip, Store
+from camenv.body.generator import Generator, bundled_generator
+from camenv.body.motion_code import FPS
+from camenv.body.skeleton import BODY
+from camenv.errors import whole_number
+
+CLIP_FRAMES = 180
+BLOCK, POOL = 32, 512  # Clips that are generated together, and clips that are in use at once.
+FRAMES_PER_NEW_CLIP = 4096
+
+
+@dataclass(frozen=True)
+class GeneratedMotions(Sequence[Clip]):
+    """An endless series of clips, fixed by `seed`. Scenes come from a window of it that slides as they are drawn.
+
+    As a sequence it holds the first window. `mirror` and `vary` are as in `Motions`. `generator` is a file that
+    `camenv train motion` wrote, in place of the bundled one.
+    """
+
+    seed: int = 0
+    mirror: bool = True
+    vary: bool = True
+    generator: str | os.PathLike | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("seed", self.seed, 0, 2**64)
+
+    def __len__(self) -> int:
+        return POOL
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(POOL)[index]]
+        block, clip = divmod(range(POOL)[index], BLOCK)
+        frames = _block(self.generator, self.seed, block).frames
+        return Clip(frames[clip * CLIP_FRAMES : (clip + 1) * CLIP_FRAMES], BODY, FPS)
+
+    def pick(self, chances: np.ndarray, progress: np.ndarray) -> list[tuple[Store, np.ndarray, np.ndarray]]:
+        blocks, clips = np.divmod((chances * POOL).astype(np.int64) + progress // FRAMES_PER_NEW_CLIP, BLOCK)
+        scenes: dict[int, list[int]] = {}
+        for scene, block in enumerate(blocks.tolist()):
+            scenes.setdefault(block, []).append(scene)
+        return [(_block(self.generator, self.seed, block), np.array(own), clips[own]) for block, own in scenes.items()]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@lru_cache(4 * POOL // BLOCK)
+def _block(path: str | os.PathLike | None, seed: int, block: int) -> Store:
+    generator = bundled_generator() if path is None else Generator.load(path)
+    with _blas().limit(limits=1):  # Threads would change the rounding, and the products are too small to gain.
+        clips = generator.generate(np.random.default_rng([seed, block]), BLOCK, CLIP_FRAMES)
+    return Store(clips.reshape(-1, len(BODY), 3), CLIP_FRAMES * np.arange(BLOCK + 1), np.full(BLOCK, float(FPS)))

@@ -14,6 +14,7 @@ from camenv.envs.simulator import Arrays, MotionsLike, Simulator, add_cameras, c
 from camenv.errors import InputError, one_of, shaped, whole_number
 from camenv.geometry.cameras import MAX_IMAGE_SIDE, Cameras
 from camenv.keys import forks, seed_to_key
+from camenv.render.images import Style
 from camenv.render.picture import draw_room
 from camenv.render.solids import PART_COUNT
 from camenv.scene.noise import Noise
@@ -54,7 +55,7 @@ class PoseRoom(gymnasium.Env):
     - `skeleton`: a layout's name, or a list of joint names.
     - `rig`: `"random"`, `"wide"`, `"dome"`, `"h36m"`, a `Cameras` or a `ProposalRig`.
     - `noise`: `"detector"`, `"dapsa"`, `"mvcpsa"`, `None`, or a noise model.
-    - `style`, `image_size`: `"cube"`, `"flat"` or `"mixed"`; and S.
+    - `style`, `image_size`: `"cube"`, `"flat"`, `"mixed"` or a `Style`; and S.
     - `fps`: steps a second, to which motion is resampled.
     """
 
@@ -68,7 +69,7 @@ class PoseRoom(gymnasium.Env):
         skeleton: str | Sequence[str] = "h36m17",
         rig: str | Cameras | Rig = "random",
         noise: str | Noise | None = "detector",
-        style: str = "cube",
+        style: str | Style = "cube",
         image_size: int = 256,
         fps: float = 30,
         render_mode: str | None = None,
@@ -192,4 +193,4 @@ class PoseRoom(gymnasium.Env):
         """One RGB picture: the room in 3D, beside each camera's view with its detections."""
         scene, (obs, _) = self._current(), self.observe("keypoints")
         body = scene.body[0, self._frame]
-        return draw_room(Cameras.from_rows(scene.rows[0]), body, obs["keypoints"], obs["confidence"])
+        return draw_room(Cameras.from_rows(scene.rows[0]), body, obs["keypoints"], obs["confidence"], self.joint_names)

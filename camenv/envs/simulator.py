@@ -14,7 +14,7 @@ from camenv.errors import InputError, number, one_of, whole_number
 from camenv.geometry.cameras import MAX_VIEWS, Cameras, rows_to_arrays
 from camenv.io.motion import load_motions
 from camenv.keys import forks
-from camenv.render.images import FLAT_SHARE, IMAGE_SIZES, draw_images, draw_occlusion
+from camenv.render.images import IMAGE_SIZES, Style, draw_images, draw_occlusion, find_style
 from camenv.scene.noise import Noise, find_noise
 from camenv.scene.rigs import Rig, find_rig
 from camenv.scene.scenes import Scenes
@@ -48,7 +48,7 @@ class Simulator:
         skeleton: str | Sequence[str],
         rig: str | Cameras | Rig,
         noise: str | Noise | None,
-        style: str,
+        style: str | Style,
         image_size: int,
         fps: float,
     ) -> None:
@@ -57,11 +57,11 @@ class Simulator:
         if self.views > self.rig.max_views:
             raise InputError(f"views is {self.views}, but the rig has only {self.rig.max_views} cameras")
         self.noise.check_joints(self.names)
-        self.style, self.fps = one_of("style", style, FLAT_SHARE), number("fps", fps, 1, 1000)
+        self.style, self.fps = find_style(style), number("fps", fps, 1, 1000)
         self.image_size = whole_number("image_size", image_size, *IMAGE_SIZES)
-        if style != "cube" and (missing := [name for name in LIMBS if name not in self.names]):
+        if self.style.flat and (missing := [name for name in LIMBS if name not in self.names]):
             raise InputError(f"flat images are drawn from keypoints, so the skeleton needs {', '.join(missing)}")
-        self._limbs = None if style == "cube" else indices(self.names, LIMBS)
+        self._limbs = indices(self.names, LIMBS) if self.style.flat else None
         self.motions = find_motions(motions)
 
     def episode(self, key: int, number: int, rows: np.ndarray | None = None) -> Scenes:

@@ -1,24 +1,48 @@
 """Abstract images and occlusion matrices for a batch of scenes."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from camenv.body.skeleton import LIMBS
+from camenv.body.skeleton import LIMBS, indices, joint_names
+from camenv.errors import InputError, number, one_of, shaped, whole_number
 from camenv.geometry import lens
+from camenv.geometry.triangulation import clean_detections
 from camenv.geometry.vectors import Axes, into, point, put
 from camenv.kernels import in_threads, inline, kernel
 from camenv.keys import chance, fork
 from camenv.render import raster
-from camenv.render.cube import outline_boxes, to_image, virtual_axes
-from camenv.render.flat import outline_flat, paint_order
+from camenv.render.cube import FILL, outline_boxes, to_image, virtual_axes
+from camenv.render.flat import LIMB_HALF_WIDTH, outline_flat, paint_order
 from camenv.render.solids import PART_COLOURS, PART_COUNT, fill_boxes, new_boxes
 from camenv.scene.scenes import Scenes
 
-FLAT_SHARE = {"cube": 0.0, "flat": 1.0, "mixed": 0.5}
 IMAGE_SIZES = (8, 4096)
 _LIMB_COUNT = len(LIMBS)
 _NO_DETECTIONS = np.empty((0, 0, 0, 0, 2), np.float32), np.empty((0, 0, 0, 0), np.float32)
+
+
+@dataclass(frozen=True)
+class Style:
+    """How images are drawn, as shares from 0 to 1. The occlusion matrix that is observed stays true."""
+
+    flat: float = 0.0  # Of images, that are flat rather than cube.
+    dropped: float = 0.0  # Of limbs, that are left out.
+    reversed: float = 0.0  # Of a flat image's overlapping pairs, that are stacked the wrong way round.
+
+    def __post_init__(self) -> None:
+        for name, share in vars(self).items():
+            object.__setattr__(self, name, number(name, share, 0, 1))
+
+
+STYLES = {"cube": Style(), "flat": Style(flat=1), "mixed": Style(flat=0.5)}
+
+
+def find_style(style: str | Style) -> Style:
+    return style if isinstance(style, Style) else STYLES[one_of("style", style, STYLES, "give a Style")]
 
 
 def draw_occlusion(scenes: Scenes, first: int, frames: int) -> np.ndarray:
@@ -30,7 +54,7 @@ def draw_occlusion(scenes: Scenes, first: int, frames: int) -> np.ndarray:
 
 
 def draw_images(
-    scenes: Scenes, first: int, frames: int, size: int, style: str, labels: bool, limbs: tuple[np.ndarray, ...] | None
+    scenes: Scenes, first: int, frames: int, size: int, style: Style, labels: bool, limbs: tuple[np.ndarray, ...] | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Images [B, T, V, S, S, C], their occlusion matrices, and their virtual cameras' K and R.
 
@@ -40,7 +64,7 @@ def draw_images(
     images = np.empty((*shape, size, size, inks.shape[2]), np.uint8)
     occlusion = np.empty((*shape, PART_COUNT, PART_COUNT), np.int8)
     K, R = np.zeros((*shape, 3, 3)), np.empty((*shape, 3, 3))
-    arguments = scenes.body, scenes.rows, scenes.keys[1], first, FLAT_SHARE[style], *(limbs or _NO_DETECTIONS), inks
+    arguments = scenes.body, scenes.rows, scenes.keys[1], first, style.flat, style.dropped, style.reversed, *(limbs or _NO_DETECTIONS), inks
     in_threads(_draw, shape[0] * frames, shape[2] * (3 + inks[0].size * size / 40_000), *arguments, images, occlusion, K, R)
     return images, occlusion, K, R
 
@@ -76,6 +100,8 @@ def _draw(
     keys: np.ndarray,
     first: int,
     flat_share: float,
+    dropped_share: float,
+    reversed_share: float,
     keypoints: np.ndarray,
     confidence: np.ndarray,
     inks: np.ndarray,
@@ -89,6 +115,7 @@ def _draw(
     (outlines, counts), (coarse, coarse_reach) = raster.new_outlines(), raster.new_spans(raster.OVERLAP_ROWS)
     (spans, reach), order = raster.new_spans(size), np.empty(PART_COUNT, np.int64)
     points, found = np.empty((_LIMB_COUNT, 2)), np.empty(_LIMB_COUNT, np.bool_)
+    stacking = np.empty((PART_COUNT, PART_COUNT), np.int8)
     for item in range(start, stop):
         b, t = divmod(item, frames)
         fill_boxes(body[b, first + t], boxes)
@@ -98,12 +125,16 @@ def _draw(
             focal = outline_boxes(boxes, lens.centre(camera), axes, corners, outlines, counts, distances)
             raster.scan(outlines, counts, coarse, coarse_reach)
             raster.find_occlusion(coarse, coarse_reach, distances, occlusion[b, t, v])
-            if chance(fork(keys[b], -1), v) < flat_share:
+            key = fork(fork(keys[b], -1), v)
+            if chance(key, -1) < flat_share:
                 _to_virtual(camera, axes, focal, keypoints[b, t, v], confidence[b, t, v], points, found)
                 outline_flat(points, found, outlines, counts)
-                paint_order(occlusion[b, t, v], order)
+                _reverse_some(fork(key, first + t), reversed_share, occlusion[b, t, v], stacking)
+                paint_order(stacking, order)
             else:
                 _far_to_near(distances, order)
+            for limb in range(1, PART_COUNT):
+                counts[limb] *= chance(key, -1 - limb) >= dropped_share
             raster.scan(outlines, counts, spans, reach)
             raster.paint(spans, reach, order, inks, images[b, t, v])
             for i in range(3):
@@ -111,6 +142,14 @@ def _draw(
             K[b, t, v, 0, 0] = K[b, t, v, 1, 1] = focal * size
             K[b, t, v, 0, 2] = K[b, t, v, 1, 2] = (size - 1) / 2
             K[b, t, v, 2, 2] = 1
+
+
+@inline
+def _reverse_some(key: int, share: float, occlusion: np.ndarray, stacking: np.ndarray) -> None:
+    for a in range(PART_COUNT):
+        for b in range(a + 1):
+            near, far = (b, a) if chance(key, a * PART_COUNT + b) < share else (a, b)
+            stacking[a, b], stacking[b, a] = occlusion[near, far], occlusion[far, near]
 
 
 @inline
@@ -136,3 +175,41 @@ def _to_virtual(
         ray = into(axes, lens.ray(camera, keypoints[j, 0], keypoints[j, 1]))
         found[j] = confidence[j] > 0 and ray[2] > lens.NEAR
         points[j, 0], points[j, 1] = to_image(ray, focal) if found[j] else (0.0, 0.0)
+
+
+def flat_image(
+    keypoints: ArrayLike,
+    occlusion: ArrayLike,
+    *,
+    joints: str | Sequence[str] = "h36m17",
+    confidence: ArrayLike | None = None,
+    size: int = 256,
+) -> np.ndarray:
+    """Draw a flat abstract image [size, size, 3] from one view's keypoints [J, 2] and occlusion matrix [9, 9].
+
+    The figure is centred on the hips and zoomed to fit. A part with a missing joint is left out. Entries of the
+    matrix may be probabilities: the row's part hides the column's where one is above a half and above its opposite.
+    """
+    names, size = joint_names(joints), whole_number("size", size, *IMAGE_SIZES)
+    given = shaped("keypoints", keypoints, len(names), 2, finite=False)
+    scores = None if confidence is None else shaped("confidence", confidence, len(names), finite=False)[None, None]
+    pixels, scores = (array[0, 0, indices(names, LIMBS)] for array in clean_detections(given[None, None], scores))
+    hides, found = shaped("occlusion", occlusion, PART_COUNT, PART_COUNT), scores > 0
+    hips = found & np.array([name.endswith("hip") for name in LIMBS])
+    points = pixels - pixels[hips if hips.any() else found].mean(0, dtype=float) if found.any() else pixels.astype(float)
+    points = 0.5 + points * (FILL / 2 - LIMB_HALF_WIDTH) / np.abs(points[found]).max(initial=1e-9)
+    image = np.empty((size, size, 3), np.uint8)
+    _draw_flat(points, found, ((hides > 0.5) & (hides > hides.T)).astype(np.int8), part_inks(size, False), image)
+    if not image.any():
+        raise InputError("the keypoints hold no whole limb or torso, so there is nothing to draw")
+    return image
+
+
+@kernel
+def _draw_flat(points: np.ndarray, found: np.ndarray, occlusion: np.ndarray, inks: np.ndarray, image: np.ndarray) -> None:
+    (outlines, counts), (spans, reach) = raster.new_outlines(), raster.new_spans(len(image))
+    order = np.empty(PART_COUNT, np.int64)
+    outline_flat(points, found, outlines, counts)
+    paint_order(occlusion, order)
+    raster.scan(outlines, counts, spans, reach)
+    raster.paint(spans, reach, order, inks, image)

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 import camenv
 from camenv import LAYOUTS, InputError
@@ -25,6 +25,11 @@ class LifterSettings(Settings):
     irm: float = Field(1.0, ge=0, description="λ, the variance penalty's weight, for losses in metres")
     rigs: tuple[str, ...] = Field(("wide", "random", "wide"), min_length=1, description="taken in turn")
     noise: str = "detector"
+
+    @field_validator("rigs", mode="before")
+    @classmethod
+    def _split(cls, rigs: object) -> object:
+        return rigs.split(",") if isinstance(rigs, str) else rigs
 
     @model_validator(mode="after")
     def _divides(self) -> Self:

@@ -1,6 +1,7 @@
 """The loop that every recipe trains in: schedule, validation, logs, checkpoints and resuming."""
 
 import copy
+import math
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,9 +23,16 @@ DEFAULT_MINUTES = 10.0
 VALIDATIONS, LOG_EVERY = 5, 20
 
 
-def schedule(step: int, steps: int) -> float:
-    """The share of the learning rate: up over 3% of the steps, level, then down in a line over the last 70%."""
-    return min((step + 1) / min(0.03 * steps + 1, 300), 1.0, (steps - step) / (0.7 * steps))
+def schedule(kind: str, step: int, steps: int) -> float:
+    """The share of the learning rate. It rises over 3% of the steps, at most 300.
+
+    Then `linear` is level, and falls over the last 70%; `restarts` is three cosines, each twice as long as the last.
+    """
+    warm = min((step + 1) / min(0.03 * steps + 1, 300), 1.0)
+    if kind == "linear":
+        return min(warm, (steps - step) / (0.7 * steps))
+    position = 1 + 7 * step / steps
+    return warm * math.cos(math.pi / 2 * (position / 2 ** int(math.log2(position)) - 1)) ** 2
 
 
 def run(
@@ -107,7 +115,7 @@ def _train(stepper: Stepper, progress: state.Progress, out: Path, log: SummaryWr
         state.save_state(out, progress, task.model, stepper.optimisers)
     with tqdm(desc=task.name, total=progress.steps, initial=progress.step, unit="step", disable=None if log else True) as bar:
         for batch in stepper.batches(range(progress.step, progress.steps)):
-            losses = stepper.step(batch, schedule(progress.step, progress.steps))
+            losses = stepper.step(batch, schedule(task.settings.schedule, progress.step, progress.steps))
             progress.step, progress.seconds = progress.step + 1, time.perf_counter() - began
             if not log:
                 continue

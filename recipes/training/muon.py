@@ -5,6 +5,8 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from recipes.training.task import Settings
+
 _MIN_SIDE = 24  # Narrower matrices are embeddings and read-outs, which Muon does not suit.
 
 
@@ -47,8 +49,11 @@ def _orthogonalise(x: Tensor) -> Tensor:
     return x.mT.contiguous() if tall else x
 
 
-def make_optimisers(model: nn.Module, lr: float, weight_decay: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+def make_optimisers(model: nn.Module, settings: Settings, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     trained = [weight for weight in model.parameters() if weight.requires_grad]
+    lr, weight_decay = settings.lr, settings.weight_decay
+    if settings.optimiser == "adam":
+        return [torch.optim.AdamW(trained, lr, weight_decay=weight_decay, fused=True)]
     hidden = [weight for weight in trained if weight.ndim > 1 and min(weight.flatten(1).shape) >= _MIN_SIDE]
     others = [weight for weight in trained if all(weight is not matrix for matrix in hidden)]
     adam = torch.optim.AdamW(others, lr, betas=(0.9, 0.98), weight_decay=0, fused=True)

@@ -31,8 +31,7 @@ class Stepper:
         self.reset_optimisers()
 
     def reset_optimisers(self) -> None:
-        settings = self.task.settings
-        self.optimisers = make_optimisers(self.task.model, settings.lr, settings.weight_decay, self.dtype)
+        self.optimisers = make_optimisers(self.task.model, self.task.settings, self.dtype)
 
     def batches(self, steps: range) -> Iterator[dict[str, Tensor]]:
         """For a GPU, workers draw batches ahead into pinned memory. On a CPU they would only take the model's cores."""

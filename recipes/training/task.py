@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from torch import Tensor, nn
 
 from recipes.training.ranks import Ranks
@@ -18,11 +18,24 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {}  # The defaults that each value of `preset` changes.
+
     seed: int = Field(0, ge=0, lt=2**63)
     batch: int = Field(64, ge=1, description="samples in a step, over all processes together")
     lr: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.02, ge=0)
     mixed_precision: bool = Field(True, description="bfloat16, where the hardware has it")
+    optimiser: Literal["muon", "adam"] = "muon"
+    schedule: Literal["linear", "restarts"] = "linear"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        preset = cls.PRESETS.get(str(given.get("preset")), {})
+        merged = preset | given
+        if isinstance(given.get("network"), dict):
+            merged["network"] = preset.get("network", {}) | given["network"]
+        return merged
 
 
 class Task(ABC):

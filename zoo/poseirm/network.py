@@ -20,7 +20,7 @@ class PoseIRMConfig(Config):
     patch: int = Field(3, ge=1)  # Frames in a token.
     joint_width: int = Field(16, ge=2, le=256)
     spatial_layers: int = Field(1, ge=0, le=16)
-    width: int = Field(192, ge=8, le=4096)
+    width: int = Field(160, ge=8, le=4096)
     temporal_layers: int = Field(2, ge=0, le=16)
     decoder_layers: int = Field(2, ge=1, le=16)
     heads: int = Field(4, ge=1)

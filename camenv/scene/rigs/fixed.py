@@ -5,13 +5,16 @@ from functools import cache
 
 import numpy as np
 
+from camenv.errors import whole_number
 from camenv.geometry import lens
 from camenv.geometry.cameras import MAX_VIEWS, Cameras
+from camenv.geometry.vectors import scale, sub
 from camenv.kernels import kernel
-from camenv.keys import below
+from camenv.keys import below, fork, uniform
 
 DOME_ROWS, DOME_COLUMNS, DOME_RADIUS, DOME_FIXED_POINT = 24, 64, 5.569, 0.4
 DOME_ROW_STEP = math.pi / 64  # The rows are 24 of the 64 that would reach from pole to pole.
+_DOME_TARGET = DOME_FIXED_POINT * DOME_RADIUS * np.sin((np.arange(DOME_ROWS) + 0.5) * DOME_ROW_STEP).mean()
 
 
 class FixedRig:
@@ -26,15 +29,32 @@ class FixedRig:
 
 
 class DomeRig:
-    """Different cameras of the dome for each setting."""
+    """Different cameras of the dome for each setting.
+
+    `rows` keeps that many of its rows, evenly spread. With `jitter`, a camera stands anywhere in its cell.
+    """
 
     default_views, max_views = 4, MAX_VIEWS
 
-    def __init__(self) -> None:
-        self.rows = dome_cameras().rows()
+    def __init__(self, rows: int = DOME_ROWS, jitter: bool = False) -> None:
+        rows = whole_number("rows", rows, 1, DOME_ROWS)
+        self.levels, self.jitter = ((np.arange(rows) + 0.5) * DOME_ROWS / rows).astype(np.int64), float(jitter)
 
     def draw(self, keys: np.ndarray, points: np.ndarray, views: int) -> np.ndarray:
-        return self.rows[_choose(keys, len(self.rows), views)]
+        return _dome_rows(keys, _choose(keys, len(self.levels) * DOME_COLUMNS, views), self.levels, self.jitter)
+
+
+@kernel
+def _dome_rows(keys: np.ndarray, cells: np.ndarray, levels: np.ndarray, jitter: float) -> np.ndarray:
+    rows = np.zeros((*cells.shape, lens.ROW))
+    for s, v in np.ndindex(cells.shape):
+        (level, column), key = divmod(cells[s, v], DOME_COLUMNS), fork(keys[s], -1 - v)
+        up = (levels[level] + 0.5 + jitter * uniform(key, 0, -0.5, 0.5)) * DOME_ROW_STEP
+        around = (column + jitter * uniform(key, 1, -0.5, 0.5)) * math.tau / DOME_COLUMNS
+        position = scale((math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)), DOME_RADIUS)
+        lens.write_lens(rows[s, v], 1145.0, 1145.0, 500.0, 500.0, 1000.0, 1000.0)
+        lens.write_pose(rows[s, v], lens.facing(sub((0.0, 0.0, _DOME_TARGET), position), 0.0), position)
+    return rows
 
 
 @kernel
@@ -52,14 +72,8 @@ def _choose(keys: np.ndarray, count: int, views: int) -> np.ndarray:
 @cache
 def dome_cameras() -> Cameras:
     """The 24 × 64 cameras of the abstract-image paper (§3.1), row by row from the lowest, all facing one point."""
-    row, column = np.indices((DOME_ROWS, DOME_COLUMNS)).reshape(2, -1)
-    up, around = (row + 0.5) * DOME_ROW_STEP, column * math.tau / DOME_COLUMNS
-    positions = DOME_RADIUS * np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], 1)
-    rows, target = np.zeros((len(positions), lens.ROW)), DOME_FIXED_POINT * positions.mean(0)
-    for camera, position in zip(rows, positions):
-        lens.write_lens(camera, 1145.0, 1145.0, 500.0, 500.0, 1000.0, 1000.0)
-        lens.write_pose(camera, lens.facing(tuple(target - position), 0.0), tuple(position))
-    return Cameras.from_rows(rows)
+    cells = np.arange(DOME_ROWS * DOME_COLUMNS)[None]
+    return Cameras.from_rows(_dome_rows(np.zeros(1, np.int64), cells, np.arange(DOME_ROWS), 0.0)[0])
 
 
 @cache

@@ -1,0 +1,105 @@
+"""The `camenv` command. Each job is imported only when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+DEFAULT_LIFTER = "poseirm"
+Model = Annotated[str, Argument(help="A bundled model's name, a folder, or a Hub id.")]
+Lifter = Annotated[str, Option(help="The lifter: a bundled name, a folder, or a Hub id.")]
+Motions = Annotated[str, Option(help="'builtin', a motion file, or a folder of them.")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")]
+
+app = typer.Typer(
+    help="3D human pose from cameras that nobody calibrated.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(help="Where the pictures go.")] = Path("out"),
+    model: Lifter = DEFAULT_LIFTER,
+    seed: Annotated[int, Option(help="Chooses the scene.")] = 0,
+) -> None:
+    """Make a scene, lift it with no calibration, and draw the result."""
+    from recipes.demo import demo
+
+    demo(out, model, seed)
+
+
+@app.command()
+def lift(
+    cameras: Annotated[list[Path], Argument(help="A folder of OpenPose JSON files for each camera.")],
+    out: Annotated[Path, Option(help="Where motion.npz goes.")],
+    model: Lifter = DEFAULT_LIFTER,
+    joints: Annotated[str | None, Option(help="A layout such as body25, or joint names between commas.")] = None,
+    image_size: Annotated[str | None, Option(metavar="WxH[,WxH...]", help="Once, or for each camera.")] = None,
+    fps: Annotated[float, Option(help="Frames a second.")] = 30,
+    height: Annotated[float | None, Option(help="The person's, in metres; otherwise an average adult's.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False,
+) -> None:
+    """Turn each camera's 2D detections into 3D motion."""
+    from recipes.lift import lift_folders
+
+    lift_folders(cameras, out, model, joints, image_size, fps, height, force)
+
+
+@app.command()
+def train(
+    model: Annotated[str, Argument(help="The recipe: poseirm or motion.")],
+    out: Annotated[Path, Option(help="The run's folder. Run the command again to resume.")],
+    motions: Motions = "builtin",
+    minutes: Annotated[float | None, Option(help="Fixes the number of steps, once. [default: 10]")] = None,
+    steps: Annotated[int | None, Option(help="The number of steps, in place of --minutes.")] = None,
+    changes: Changes = None,
+    credit: Annotated[str, Option(help="Whom the card credits for the motion.")] = "",
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    save_every: Annotated[float, Option(help="Seconds between saves of the resumable state.")] = 60,
+) -> None:
+    """Train a model. It runs unchanged under torchrun and accelerate launch."""
+    from recipes.evaluate import table
+    from recipes.train import parse_changes, train
+
+    options: dict[str, Any] = {"minutes": minutes, "steps": steps, "device": device, "save_every": save_every}
+    if record := train(model, out, motions, credit=credit, settings=parse_changes(changes or []), **options):
+        print(f"{table(record.errors)}\nwrote {out}: {record.steps:,} steps in {record.minutes:.1f} minutes")
+
+
+@app.command()
+def evaluate(model: Model, motions: Motions = "builtin") -> None:
+    """Measure a model's errors on simulated scenes."""
+    from recipes.evaluate import evaluate, table
+
+    print(table(evaluate(model, motions)))
+
+
+@app.command()
+def publish(
+    model: Model,
+    repo: Annotated[str, Argument(metavar="OWNER/NAME")],
+    public: Annotated[bool, Option("--public", help="Let anybody see it; otherwise it is private.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would go, and send nothing.")] = False,
+) -> None:
+    """Upload a model and its card to the Hugging Face Hub, with the token of `hf auth login` or HF_TOKEN."""
+    from recipes.publish import publish
+
+    publish(model, repo, public, dry_run)
+
+
+def main() -> None:
+    try:
+        app(prog_name="camenv")
+    except (ValueError, OSError) as error:
+        from camenv import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        print(f"camenv: {error}", file=sys.stderr)
+        sys.exit(2)

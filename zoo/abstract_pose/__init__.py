@@ -1,0 +1,1 @@
+"""Stage 2 of the abstract-image paper: from an abstract image to a viewpoint and a pose."""

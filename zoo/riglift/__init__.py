@@ -1,0 +1,1 @@
+"""The flagship lifter: a learned sketch, bundle adjustment, and learned triangulation."""
