@@ -11,13 +11,14 @@ from camenv.errors import InputError, number, one_of, whole_number
 from recipes.train_abstract_pose import AbstractPoseTask
 from recipes.train_motion import MotionTask
 from recipes.train_poseirm import PoseIRMTask
+from recipes.train_riglift import RigLiftTask
 from recipes.training import loop
 from recipes.training.data import TrainingData, load_training_data
 from recipes.training.ranks import join_ranks
 from recipes.training.task import Task
 from zoo.record import Record, describe_errors
 
-TASKS: dict[str, Any] = {task.name: task for task in (PoseIRMTask, AbstractPoseTask, MotionTask)}
+TASKS: dict[str, Any] = {task.name: task for task in (PoseIRMTask, RigLiftTask, AbstractPoseTask, MotionTask)}
 
 
 def parse_changes(changes: list[str]) -> dict[str, Any]:

@@ -10,21 +10,18 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from camenv.body.skeleton import indices
 from recipes.evaluate import measure_lifter
 from recipes.training.data import TrainingData
 from recipes.training.lifter_batches import VIEWS, LifterBatches, LifterSettings
 from recipes.training.ranks import Ranks
 from recipes.training.task import Task, variance_penalty
+from zoo.lifting.size import body_size
 from zoo.poseirm.model import PoseIRM
-from zoo.poseirm.network import JOINTS, PoseIRMConfig, Prediction
+from zoo.poseirm.network import PoseIRMConfig, Prediction
 from zoo.record import Measurement
 
 # The paper gives only the decoder's depth; the extractor has PoseFormer's published size.
 _PAPER = {"joint_width": 32, "spatial_layers": 4, "joint_heads": 8, "width": 544, "temporal_layers": 4, "heads": 8}
-_CHAIN = ("wrist", "elbow", "shoulder", "hip", "knee", "ankle")
-_CHAINS = np.stack([indices(JOINTS, [f"{side}_{part}" for part in _CHAIN]) for side in ("left", "right")])
-_CHAIN_LENGTH = 1.88  # Metres from wrist to ankle along those joints, on an average adult.
 
 
 class PoseIRMSettings(LifterSettings):
@@ -73,7 +70,7 @@ def targets(truth: dict[str, np.ndarray]) -> Prediction:
     """What the network should say. Keypoints show neither the body's size nor the world's heading, so both are fixed."""
     joints, R, K, size = truth["joints"], truth["R"], truth["K"], truth["image_size"]
     middle = joints[:, joints.shape[1] // 2]
-    body = np.linalg.norm(np.diff(middle[:, _CHAINS], axis=2), axis=-1).sum(2).mean(1)[:, None, None] / _CHAIN_LENGTH
+    body = body_size(middle[:, None])[:, None, None]
     relative = (joints - joints[:, :, :1]).reshape(len(joints), 1, -1, 3)
     poses = (relative @ (R.mT / body[..., None]).astype(np.float32)).reshape(*R.shape[:2], *joints.shape[1:])
     heading = np.arctan2(R[:, 0, 2, 1], R[:, 0, 2, 0])

@@ -13,10 +13,11 @@ from zoo.lifting.lifter import Lifter, LiftResult
 from zoo.model import Model
 from zoo.poseirm.model import PoseIRM
 from zoo.record import read_checkpoint
+from zoo.riglift.model import RigLift, RigLiftResult
 
-__all__ = ["AbstractPose", "PoseResult", "LiftResult", "Lifter", "Model", "PoseIRM", "from_pretrained", "list_models"]
+__all__ = ["AbstractPose", "PoseResult", "LiftResult", "Lifter", "Model", "PoseIRM", "RigLift", "RigLiftResult", "from_pretrained", "list_models"]
 
-FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM, AbstractPose)}
+FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM, RigLift, AbstractPose)}
 BUNDLED = Path(__file__).parent / "weights"
 
 

@@ -33,8 +33,11 @@ class FeedForward(nn.Module):
         self.out = nn.Linear(hidden, width, bias=False)
         nn.init.zeros_(self.out.weight)
 
+    def inputs(self, x: Tensor) -> Tensor:
+        return self.norm(x)
+
     def forward(self, x: Tensor) -> Tensor:
-        normal = self.norm(x)
+        normal = self.inputs(x)
         return x + self.out(functional.silu(self.gate(normal)) * self.value(normal))
 
 

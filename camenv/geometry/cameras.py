@@ -1,6 +1,6 @@
 """A set of calibrated cameras."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from camenv.errors import InputError, shaped
 from camenv.geometry import lens
-from camenv.geometry.vectors import point, put
+from camenv.geometry.vectors import point, put, unit
 from camenv.kernels import kernel
 
 MAX_VIEWS = 32
@@ -55,23 +55,26 @@ class Cameras:
     @property
     def centres(self) -> np.ndarray:
         """Where the cameras are: [V, 3], in the world."""
-        return -np.einsum("vij,vi->vj", self.R, self.t)
+        return rows_to_centres(self.rows())
+
+    def moved_to(self, centres: np.ndarray) -> Self:
+        """The same cameras, facing the same way, from other places [V, 3]."""
+        return replace(self, t=-np.einsum("vij,vj->vi", self.R, centres))
 
     def project(self, points_world: ArrayLike) -> np.ndarray:
         """Points [..., J, 3] to pixels [..., V, J, 2]. A point behind a camera has no meaningful pixel."""
         points = shaped("points", points_world, *np.shape(points_world)[:-2], "J", 3, finite=False)
-        pixels = _project(self.rows(), points.reshape(-1, *points.shape[-2:]))
+        pixels = project_rows(self.rows()[None], points.reshape(-1, *points.shape[-2:]))
         return pixels.reshape(*points.shape[:-2], *pixels.shape[1:])
 
     def rays(self, keypoints: ArrayLike) -> np.ndarray:
         """Pixels [..., V, J, 2] to unit directions [..., V, J, 3] in the world, with the distortion undone."""
         pixels = shaped("keypoints", keypoints, *np.shape(keypoints)[:-3], len(self), "J", 2)
-        rays = _rays(self.rows(), pixels.reshape(-1, *pixels.shape[-3:])).reshape(*pixels.shape[:-1], 3)
-        return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+        return rays_rows(self.rows()[None], pixels.reshape(-1, *pixels.shape[-3:])).reshape(*pixels.shape[:-1], 3)
 
     def rows(self) -> np.ndarray:
         """The packed form that kernels take: [V, lens.ROW]."""
-        return np.concatenate([getattr(self, field.name).reshape(len(self), -1) for field in fields(self)], 1)
+        return arrays_to_rows(self.K, self.distortion, self.R, self.t, self.image_size)
 
     @classmethod
     def from_rows(cls, rows: np.ndarray) -> Self:
@@ -95,21 +98,34 @@ def rows_to_arrays(rows: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def rows_to_centres(rows: np.ndarray) -> np.ndarray:
+    arrays = rows_to_arrays(rows)
+    return -np.einsum("...ij,...i->...j", arrays["R"], arrays["t"])
+
+
+# Below, `rows` is [T, V, lens.ROW] for cameras that move, or [1, V, lens.ROW].
+
+
 @kernel
-def _project(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    pixels = np.empty((len(points), len(rows), points.shape[1], 2))
+def project_rows(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    pixels = np.empty((len(points), rows.shape[1], points.shape[1], 2), points.dtype)
     for t, v in np.ndindex(pixels.shape[:2]):
-        camera = lens.read_camera(rows[v])
+        camera = lens.read_camera(rows[t % len(rows), v])
         for j in range(points.shape[1]):
             pixels[t, v, j, 0], pixels[t, v, j, 1], _, _ = lens.project(camera, point(points[t], j))
     return pixels
 
 
 @kernel
-def _rays(rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    rays = np.empty((len(pixels), len(rows), pixels.shape[2], 3))
+def rays_rows(rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    rays = np.empty((len(pixels), rows.shape[1], pixels.shape[2], 3), pixels.dtype)
     for t, v in np.ndindex(pixels.shape[:2]):
-        camera = lens.read_camera(rows[v])
+        camera = lens.read_camera(rows[t % len(rows), v])
         for j in range(pixels.shape[2]):
-            put(rays[t, v], j, lens.ray(camera, pixels[t, v, j, 0], pixels[t, v, j, 1]))
+            put(rays[t, v], j, unit(lens.ray(camera, pixels[t, v, j, 0], pixels[t, v, j, 1])))
     return rays
+
+
+def arrays_to_rows(K: np.ndarray, distortion: np.ndarray, R: np.ndarray, t: np.ndarray, image_size: np.ndarray) -> np.ndarray:
+    flat = (*K.shape[:-2], 9)
+    return np.concatenate([K.reshape(flat), distortion, R.reshape(flat), t, image_size], -1, dtype=float)

@@ -28,16 +28,17 @@ def triangulate(keypoints: ArrayLike, cameras: Cameras, confidence: ArrayLike | 
 
     Every detection with a confidence above 0 counts equally.
     """
-    joints, found = triangulate_rows(cameras.rows(), *clean_detections(keypoints, confidence, len(cameras)))
+    joints, found = triangulate_rows(cameras.rows()[None], *clean_detections(keypoints, confidence, len(cameras)))
     return np.where(found[..., None], joints, np.nan)
 
 
 @kernel
 def triangulate_rows(rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`rows` is [T, V, lens.ROW], or [1, V, lens.ROW] for cameras that stand still."""
     frames, _, count = confidence.shape
     joints, found = np.zeros((frames, count, 3)), np.empty((frames, count), np.bool_)
     for t, j in np.ndindex(frames, count):
-        joint, found[t, j] = nearest_to_rays(rows, keypoints[t], confidence[t], j)
+        joint, found[t, j] = nearest_to_rays(rows[t % len(rows)], keypoints[t], confidence[t], j)
         put(joints[t], j, joint)
     return joints, found
 

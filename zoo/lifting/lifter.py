@@ -13,7 +13,7 @@ from camenv.body.clips import FPS_RANGE
 from camenv.body.landmarks import STATURE
 from camenv.body.skeleton import Names, joint_names
 from camenv.errors import number, shaped, whole_number
-from camenv.geometry.cameras import MAX_VIEWS, check_image_size
+from camenv.geometry.cameras import MAX_VIEWS, check_image_size, rows_to_arrays
 from camenv.geometry.triangulation import clean_detections
 from zoo.model import Model
 
@@ -40,7 +40,8 @@ class Footage:
     names: Names
     image_size: np.ndarray  # [V, 2]
     fps: float
-    cameras: Cameras | None
+    cameras: Cameras | Sequence[Cameras] | None
+    rows: np.ndarray | None  # The same, packed: [T or 1, V, lens.ROW].
     size: float | None  # The subject's height over an average adult's.
 
     def select(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,7 @@ class Footage:
 class LiftResult:
     joints: np.ndarray  # [T, J, 3], metres, in the world
     names: list[str]  # The input's, in order, then those that the model infers.
-    cameras: Cameras
+    cameras: Cameras  # Or the list that was given, for cameras that move.
     fps: float
 
 
@@ -67,15 +68,15 @@ class Lifter(Model):
         joints: str | Sequence[str] = "h36m17",
         image_size: Any = None,
         fps: float = 30,
-        cameras: Cameras | None = None,
+        cameras: Cameras | Sequence[Cameras] | None = None,
         height: float | None = None,
     ) -> LiftResult:
-        """Lift one person's keypoints [T, V, J, 2], in pixels, from V synchronised cameras that do not move.
+        """Lift one person's keypoints [T, V, J, 2], in pixels, from V synchronised cameras.
 
         A keypoint is missing where it is NaN or (0, 0), or where `confidence` [T, V, J] is 0. `joints` is a layout
         or a list of names, and `image_size` one (width, height) or one for each view. `height`, in metres, fixes
-        the scale, which is otherwise an average adult's. With `cameras`, the result is in their world. Without, the
-        origin is on the floor under the first frame's pelvis, z is up, and +y is the first camera's heading.
+        the scale, which is otherwise an average adult's. With `cameras`, fixed or one for each frame, the result is in
+        their world. Without, the cameras must stand still; the origin is on the floor under the first frame's pelvis, z is up, and +y is the first camera's heading.
         """
         names = joint_names(joints)
         pixels, scores = clean_detections(_to_numpy(keypoints), _to_numpy(confidence))
@@ -84,14 +85,12 @@ class Lifter(Model):
             raise InputError(f"keypoints has {count} joints, but joints={joints!r} names {len(names)}; {_fits(count)}")
         whole_number("the number of views (keypoints is [T, V, J, 2])", views, 1, MAX_VIEWS)
         whole_number("frames times views", frames * views, 1, MAX_VIEW_FRAMES)
-        if cameras is not None and (not isinstance(cameras, Cameras) or len(cameras) != views):
-            found = len(cameras) if isinstance(cameras, Cameras) else f"a {type(cameras).__name__}"
-            raise InputError(f"cameras must be a Cameras with the keypoints' {views} views, not {found}")
-        sizes = _image_sizes(_to_numpy(image_size), cameras, views)
+        rows = None if cameras is None else _pack(cameras, frames, views)
+        sizes = _image_sizes(_to_numpy(image_size), rows, views)
         _check_pixels(pixels, scores, sizes)
         size = None if height is None else number("height, in metres,", height, 0.3, 3) / STATURE
         scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
-        footage = Footage(pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, size)
+        footage = Footage(pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, size)
         with torch.inference_mode():
             return self._lift(footage)
 
@@ -108,11 +107,22 @@ def _fits(count: int) -> str:
     return f"give a list of {count} names" + "".join(f" or {name!r}" for name in layouts)
 
 
-def _image_sizes(image_size: Any, cameras: Cameras | None, views: int) -> np.ndarray:
+def _pack(cameras: Any, frames: int, views: int) -> np.ndarray:
+    listed = cameras if isinstance(cameras, list | tuple) else [cameras]
+    if len(listed) not in (1, frames):
+        raise InputError(f"cameras must be one Cameras, or one for each of the {frames} frames, not {len(listed)}")
+    for item in listed:
+        if not isinstance(item, Cameras) or len(item) != views:
+            found = len(item) if isinstance(item, Cameras) else f"a {type(item).__name__}"
+            raise InputError(f"cameras must be a Cameras with the keypoints' {views} views, not {found}")
+    return np.stack([item.rows() for item in listed])
+
+
+def _image_sizes(image_size: Any, rows: np.ndarray | None, views: int) -> np.ndarray:
     if image_size is None:
-        if cameras is None:
+        if rows is None:
             raise InputError("image_size is needed: one (width, height), or one for each view")
-        return cameras.image_size
+        return rows_to_arrays(rows[0])["image_size"].astype(np.int64)
     one = np.ndim(image_size) == 1 and len(image_size) == 2
     sizes = shaped("image_size", [image_size] * views if one else image_size, views, 2).round().astype(np.int64)
     check_image_size(sizes)

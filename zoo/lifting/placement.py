@@ -6,18 +6,21 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from camenv import LIMBS, Cameras, triangulate
-from camenv.body.landmarks import place
-from camenv.body.skeleton import Names, indices
+from camenv import LIMBS, Cameras, InputError
+from camenv.body.landmarks import STATURE, place
+from camenv.body.skeleton import PARENT, Names, indices
+from camenv.geometry.cameras import rays_rows, rows_to_centres
+from camenv.geometry.triangulation import triangulate_rows
 from zoo.lifting.lifter import Footage, LiftResult
 
 ANKLE_HEIGHT = 0.08  # Metres, standing.
-_RAY_SCALE = 0.08  # A ray that misses its joint by this many metres counts half.
+_RAY_SCALE = 0.08  # A ray that misses its joint by this many metres counts a quarter.
+_CHUNK = 4096  # Frames at a time, which bounds the memory.
 
 
 def ray_weights(joints: np.ndarray, rays: np.ndarray, centres: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """How far to trust unit rays [T, V, J, 3], given how near they pass to joints [T, J, 3]."""
-    offsets = joints[:, None] - centres[:, None]
+    offsets = joints[:, None] - centres[..., None, :]
     misses = np.einsum("...i,...i", offsets, offsets) - np.einsum("...i,...i", offsets, rays) ** 2
     return confidence / (1 + misses / _RAY_SCALE**2) ** 2
 
@@ -51,39 +54,46 @@ def locate(
     return path, centres
 
 
-def measured_size(footage: Footage, poses: np.ndarray, names: Names) -> float | None:
-    """How much larger than `poses` the subject is under known cameras; None if no two views saw a limb."""
-    assert footage.cameras is not None
-    keypoints, confidence = footage.select(LIMBS)
-    pair = triangulate(keypoints, footage.cameras, confidence), poses[:, indices(names, LIMBS)]
-    found, predicted = (np.linalg.norm(x[:, [0, 1, 2, 3, 6, 7, 8, 9]] - x[:, [2, 3, 4, 5, 8, 9, 10, 11]], axis=-1) for x in pair)
-    known = np.isfinite(found)
-    return float(np.median(found[known] / predicted[known].clip(1e-6))) if known.any() else None
+def measured_size(footage: Footage, rows: np.ndarray, poses: np.ndarray, names: Names) -> float:
+    """How much larger than `poses` the subject is under known cameras; if no two views saw a limb, as `footage` says."""
+    joints, found = triangulate_rows(rows, *footage.select(LIMBS))
+    far = [name for name in LIMBS if PARENT[name] in LIMBS]
+    ends = indices(LIMBS, far), indices(LIMBS, map(PARENT.__getitem__, far))
+    seen, predicted = (np.linalg.norm(x[:, ends[0]] - x[:, ends[1]], axis=-1) for x in (joints, poses[:, indices(names, LIMBS)]))
+    known = found[:, ends[0]] & found[:, ends[1]]
+    size = float(np.median(seen[known] / predicted[known].clip(1e-6))) if known.any() else footage.size or 1
+    if not 0.15 < size < 3:
+        raise InputError(f"under these cameras the person is {size * STATURE:.3g} m tall; give t in metres, and the views in order")
+    return size
 
 
-def finish(footage: Footage, joints: np.ndarray, names: Names, cameras: Cameras) -> LiftResult:
+def finish(footage: Footage, joints: np.ndarray, names: Names, rows: np.ndarray) -> LiftResult:
     """Add the input's other landmarks to the modelled joints, and without a calibration stand the scene on the floor."""
     listed = tuple(dict.fromkeys(footage.names + names))
-    placed = place(joints, names, listed)
+    placed, cameras = place(joints, names, listed), footage.cameras
     if others := [name for name in footage.names if name not in names]:
-        at = indices(listed, others)
-        placed[:, at] = _draw_to_rays(placed[:, at], *footage.select(others), cameras)
-    if footage.cameras is None:
+        at, (keypoints, confidence) = indices(listed, others), footage.select(others)
+        for first in range(0, len(joints), _CHUNK):
+            part = slice(first, first + _CHUNK)
+            own = rows[part] if len(rows) > 1 else rows
+            placed[part, at] = _draw_to_rays(placed[part, at], rays_rows(own, keypoints[part]), confidence[part], rows_to_centres(own))
+    if cameras is None:
         ankles = joints[:, indices(names, ("left_ankle", "right_ankle")), 2].min(1)
         origin = [*joints[0, names.index("pelvis"), :2], np.quantile(ankles, 0.25) - ANKLE_HEIGHT * (footage.size or 1)]
-        placed, cameras = placed - origin, replace(cameras, t=cameras.t + cameras.R @ origin)
-    return LiftResult(placed.astype(np.float32), list(listed), cameras, footage.fps)
+        cameras = Cameras.from_rows(rows[0])
+        placed, cameras = placed - np.float32(origin), replace(cameras, t=cameras.t + cameras.R @ origin)
+    return LiftResult(placed, list(listed), cameras, footage.fps)  # type: ignore[arg-type]
 
 
-def _draw_to_rays(guess: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, cameras: Cameras) -> np.ndarray:
+def _draw_to_rays(guess: np.ndarray, rays: np.ndarray, confidence: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Triangulate landmarks, with their usual place on the body as a weak prior."""
-    rays, centres, joints, prior = cameras.rays(keypoints), cameras.centres, guess, 0.02
+    joints, prior, by_joint = guess, 0.02, rays.swapaxes(1, 2).astype(float)
     for _ in range(3):
-        weights = ray_weights(joints, rays, centres, confidence)
-        weighted = rays * weights[..., None]
-        across = (weights.sum(1) + prior)[..., None, None] * np.eye(3) - np.einsum("tvja,tvjb->tjab", weighted, rays)
-        along = np.einsum("tvja,tvj->tja", weighted, np.einsum("tvja,va->tvj", rays, centres))
-        joints = np.linalg.solve(across, (weights.mT @ centres - along + prior * guess)[..., None])[..., 0]
+        weights = ray_weights(joints, rays, centres, confidence).mT  # [T, J, V]
+        weighted = (by_joint * weights[..., None]).mT
+        across = (weights.sum(2) + prior)[..., None, None] * np.eye(3) - weighted @ by_joint
+        along = weighted @ (by_joint * centres[:, None]).sum(-1, keepdims=True)
+        joints = np.linalg.solve(across, (weights @ centres + prior * guess)[..., None] - along)[..., 0]
     return joints
 
 

@@ -8,6 +8,11 @@ _DEPTH_WEIGHT = 0.1  # A view knows a joint's depth less well than its place in 
 _SCALE = 0.06  # Metres of disagreement at which a view's joint counts half.
 
 
+def view_trust(confidence: np.ndarray) -> np.ndarray:
+    """How far to trust each view's pose [T, V, J]: its guess at a joint that it missed is worth something too."""
+    return 1e-6 + (0.3 + confidence) * (confidence > 0).mean(2, keepdims=True, dtype=np.float32)
+
+
 def merge_views(poses: np.ndarray, trust: np.ndarray, R: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Robust Procrustes over the clip: poses [T, V, J, 3] and their `trust` [T, V, J] to one [T, J, 3], and R.
 

@@ -77,7 +77,7 @@ class PoseIRMNetwork(nn.Module):
 
     def __init__(self, config: PoseIRMConfig) -> None:
         super().__init__()
-        self.patch, width, joints = config.patch, config.width, len(JOINTS)
+        self.frames, self.patch, width, joints = config.frames, config.patch, config.width, len(JOINTS)
 
         def blocks(count: int, width: int = width, heads: int = config.heads) -> nn.ModuleList:
             return nn.ModuleList(Block(width, heads, config.expansion) for _ in range(count))

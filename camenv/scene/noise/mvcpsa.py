@@ -24,7 +24,7 @@ class SimulatedMvcpsaNoise(Noise):
         self.source = h36m_cameras() if source is None else source
         if not isinstance(self.source, Cameras) or len(self.source) < 2:
             raise InputError("the source rig must be a Cameras with at least two views")
-        self._rows, self._detector = self.source.rows(), DetectorNoise(mishaps=False)
+        self._rows, self._detector = self.source.rows()[None], DetectorNoise(mishaps=False)
 
     def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
         batch, frames = sight.shape[:2]

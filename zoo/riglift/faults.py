@@ -1,0 +1,31 @@
+"""Finding the views that show something other than the subject."""
+
+import numpy as np
+
+EMPTY, FROZEN = "it saw nobody", "its keypoints never move"
+MISFIT = "it disagrees with the other views: it may follow somebody else, be mirrored, or be out of step"
+_FAR, _STUCK_SECONDS = 0.11, 0.4
+
+
+def stuck_frames(keypoints: np.ndarray, confidence: np.ndarray, fps: float) -> np.ndarray:
+    """[T, V]: where a view has repeated one frame for a while, although another view has seen movement."""
+    frames, seen = np.arange(len(keypoints))[:, None], confidence.any(2)
+    moved = np.vstack([np.ones_like(seen[:1]), (keypoints[1:] != keypoints[:-1]).any((2, 3))])
+    since = np.maximum.accumulate(np.where(moved, frames, 0))
+    until = np.minimum.accumulate(np.where(np.roll(moved, -1, 0), frames, len(frames))[::-1])[::-1]
+    stuck = seen & (until - since >= max(_STUCK_SECONDS * fps, 2))
+    return stuck & (seen & ~stuck).any(1, keepdims=True)
+
+
+def far_frames(misses: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """[T, V]: where most of a view's keypoints miss their joints by far more than the best views' do."""
+    counts = seen.sum(2)
+    middle = np.take_along_axis(np.sort(np.where(seen, misses, np.inf), 2), counts[..., None] // 2, 2)[..., 0]
+    usual = np.quantile(middle[counts > 0], 0.3) if counts.any() else 0
+    return (counts > 0) & (middle > max(_FAR, 3 * usual))
+
+
+def worst_misfit(misses: np.ndarray, seen: np.ndarray) -> int | None:
+    """The view that is far off most often, if that is more than half of the time."""
+    shares = far_frames(misses, seen).sum(0) / seen.any(2).sum(0).clip(1)
+    return int(shares.argmax()) if shares.max() > 0.5 and seen.any((0, 2)).sum() > 1 else None
