@@ -5,7 +5,6 @@ the keypoints. Frames are eliminated by the Schur complement, so a step costs th
 """
 
 import math
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +18,11 @@ from camenv.kernels import kernel
 # A camera's unknowns: a turn (3), its offset across and the log of its distance, log focal length, and k1.
 # With logs, zooming in and backing away is a straight line, which Gauss–Newton crosses in one step.
 _UNKNOWNS, _FOCAL, _K1 = 8, 6, 7
-P=lambda n,d:float(os.environ.get(n,d))
-_POSE_SPREAD, _BONE_SPREAD = P("PS",0.12), P("BS",0.015)  # Metres by which a joint may leave its guess, and a bone its length.
-_FOCAL_SPREAD, _K1_SPREAD, _TIED_SPREAD = P("FS",0.3), P("KS",0.08), 0.01
-_MEMORY = P("MEM",0.5)  # Seconds. Detectors' errors last about this long, so closer frames are worth less than one each.
-_TAILS = P("NU",3.0)  # The Student-t's degrees of freedom.
+_POSE_SPREAD, _BONE_SPREAD = 0.12, 0.015  # Metres by which a joint may leave its guess, and a bone its length.
+_FOCAL_SPREAD, _K1_SPREAD, _TIED_SPREAD = 0.3, 0.08, 0.01
+_MEMORY = 0.5  # Seconds. Detectors' errors last about this long, so closer frames are worth less than one each.
+_TIE_TEST = 3.0  # The χ² for each degree of freedom, past which lenses are taken to differ.
+_TAILS = 3.0  # The Student-t's degrees of freedom.
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +119,7 @@ class Bundle:
             at, contrasts = _UNKNOWNS * alike + _FOCAL, np.diff(np.eye(len(alike)), axis=0)
             gaps = contrasts @ self.lens[alike, 3]
             spread = contrasts @ covariance[np.ix_(at, at)] @ contrasts.T
-            if gaps @ np.linalg.solve(spread, gaps) < P("TIE",3) * len(gaps):
+            if gaps @ np.linalg.solve(spread, gaps) < _TIE_TEST * len(gaps):
                 self.ties[np.ix_(alike, alike)] = (np.eye(len(alike)) - 1 / len(alike)) / _TIED_SPREAD**2
 
 

@@ -1,6 +1,5 @@
 """Cameras from the sketch: a first placing, bundle adjustment, and the views that do not fit."""
 
-import os
 import numpy as np
 
 from camenv import Cameras
@@ -14,6 +13,7 @@ from zoo.riglift.guess import guess_joints
 from zoo.riglift.network import first_guess
 
 _MOST_FRAMES, _FEWEST_FRAMES, _FRAMES_A_SECOND = 300, 40, 4
+_STEPS = 8
 
 
 def chosen_frames(confidence: np.ndarray, fps: float) -> np.ndarray:
@@ -41,7 +41,7 @@ def calibrate(reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, u
     given, seconds = np.flatnonzero(confidence.any((0, 1))), np.ptp(frames) / len(frames) / footage.fps
     names = tuple(JOINTS[j] for j in given)
     bundle = Bundle(keypoints[:, :, given], confidence[:, :, given], names, guess[:, given], cameras, seconds, cameras.K[:, 0, 0])
-    found, misses = bundle.solve(int(os.environ.get("IT",8))), np.zeros(confidence.shape)
+    found, misses = bundle.solve(_STEPS), np.zeros(confidence.shape)
     misses[:, :, given] = found.misses
     return Adjusted(found.cameras, misses, found.turn_spread), frames
 
