@@ -20,9 +20,32 @@ from camenv.scene.rigs import ProposalRig
 from camenv.scene.rigs.fixed import DomeRig, dome_cameras, h36m_cameras
 
 __all__ = [
-    "JOINT_NAMES", "LAYOUTS", "LIMBS", "PARTS", "PART_COLOURS", "Cameras", "Clip", "DapsaNoise", "DetectorNoise",
-    "GeneratedMotions", "InputError", "Motions", "MvcpsaNoise", "PoseRoom", "ProposalRig", "SimulatedMvcpsaNoise",
-    "Style", "DomeRig", "flat_image", "dome_cameras", "h36m_cameras", "load_motions", "load_noise", "make", "save_motion", "triangulate",
+    "JOINT_NAMES",
+    "LAYOUTS",
+    "LIMBS",
+    "PARTS",
+    "PART_COLOURS",
+    "Cameras",
+    "Clip",
+    "DapsaNoise",
+    "DetectorNoise",
+    "DomeRig",
+    "GeneratedMotions",
+    "InputError",
+    "Motions",
+    "MvcpsaNoise",
+    "PoseRoom",
+    "ProposalRig",
+    "SimulatedMvcpsaNoise",
+    "Style",
+    "dome_cameras",
+    "flat_image",
+    "h36m_cameras",
+    "load_motions",
+    "load_noise",
+    "make",
+    "save_motion",
+    "triangulate",
 ]  # fmt: skip
 
 ENV_IDS = ("PoseRoom-v0",)

@@ -1,9 +1,11 @@
 """How numba kernels are compiled, and how a batch is shared among threads."""
 
 import os
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,12 +18,25 @@ _MICROSECONDS_PER_THREAD = 100  # A shorter share costs more to hand over than i
 
 def kernel(function: Function) -> Function:
     """Compile a function. It may assume finite numbers, so callers check for NaN first."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a small helper into its callers, which lets the compiler drop the arrays' reference counts."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return _compile(function, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    # numba checks only a kernel's own file, so after an upgrade it would run old copies of the kernels that it calls.
+    index = compiled._cache._cache_file
+    index._source_stamp = index._source_stamp, _package_digest()
+    return cast(Function, compiled)
+
+
+@cache
+def _package_digest() -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
 
 
 @cache

@@ -11,7 +11,9 @@ DEFAULT_LIFTER = "poseirm"
 Model = Annotated[str, Argument(help="A bundled model's name, a folder, or a Hub id.")]
 Lifter = Annotated[str, Option(help="The lifter: a bundled name, a folder, or a Hub id.")]
 Motions = Annotated[str, Option(help="'builtin', a motion file, or a folder of them.")]
-Changes = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
+]
 
 app = typer.Typer(
     help="3D human pose from cameras that nobody calibrated.",
@@ -53,7 +55,7 @@ def lift(
 
 @app.command()
 def train(
-    model: Annotated[str, Argument(help="The recipe: poseirm or motion.")],
+    model: Annotated[str, Argument(help="The recipe: poseirm, riglift, abstract-pose or motion.")],
     out: Annotated[Path, Option(help="The run's folder. Run the command again to resume.")],
     motions: Motions = "builtin",
     minutes: Annotated[float | None, Option(help="Fixes the number of steps, once. [default: 10]")] = None,
@@ -73,11 +75,41 @@ def train(
 
 
 @app.command()
-def evaluate(model: Model, motions: Motions = "builtin") -> None:
-    """Measure a model's errors on simulated scenes."""
+def evaluate(
+    model: Annotated[str, Argument(help="A zoo model, MODULE:NAME of your own lifter, or 'anipose'.")],
+    motions: Motions = "builtin",
+    cases: Annotated[Path | None, Option(help="Recordings with ground truth, in place of simulated scenes.")] = None,
+    count: Annotated[int | None, Option(help="Clips or images for each row. [default: 48 or 8192]")] = None,
+) -> None:
+    """Measure a model's errors, by rig and number of views."""
     from recipes.evaluate import evaluate, table
 
-    print(table(evaluate(model, motions)))
+    print(table(evaluate(model, motions, cases, count)))
+
+
+@app.command()
+def study(
+    name: Annotated[str, Argument(help="abstract-pose or riglift.")],
+    out: Annotated[Path, Option(help="Where the runs and tables go. Run the command again to resume.")],
+    motions: Motions = "builtin",
+    test: Annotated[list[str] | None, Option(help="Motion to test on; may be given again. [default: held out]")] = None,
+    steps: Annotated[int | None, Option(help="The budget of each run.")] = None,
+    model: Annotated[str | None, Option(help="The trained model to study, in place of the bundled one.")] = None,
+) -> None:
+    """Rerun the experiments whose tables are in the manual."""
+    from recipes.study import study
+
+    study(name, out, motions, test or [], steps, model)
+
+
+@app.command()
+def benchmark(
+    parts: Annotated[list[str] | None, Argument(help="env, lift, predict or train. [default: all]")] = None,
+) -> None:
+    """Time the environment, the models and their training, beside baselines."""
+    from recipes.benchmark import benchmark
+
+    benchmark(parts or [])
 
 
 @app.command()

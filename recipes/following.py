@@ -71,7 +71,9 @@ def _link(frames: dict[int, np.ndarray], fps: float) -> list[Track]:
 def _size(poses: np.ndarray) -> np.ndarray:
     """The diagonal of the box around each of [..., J, 3]."""
     seen, points = poses[..., 2:] > 0, poses[..., :2]
-    return np.linalg.norm(points.max(-2, where=seen, initial=-1e9) - points.min(-2, where=seen, initial=1e9), axis=-1) + 1
+    return (
+        np.linalg.norm(points.max(-2, where=seen, initial=-1e9) - points.min(-2, where=seen, initial=1e9), axis=-1) + 1
+    )
 
 
 def _gaps(known: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -47,7 +47,9 @@ def lift_folders(
         views.append((min(frames), max(frames), poses))
     detections = _stack(folders, views)
     names = _layout(joints, detections.shape[2])
-    result = lifter.lift(detections[..., :2], detections[..., 2], joints=names, image_size=sizes, fps=fps, height=height)
+    result = lifter.lift(
+        detections[..., :2], detections[..., 2], joints=names, image_size=sizes, fps=fps, height=height
+    )
     save_motion(out / MOTION, Clip(result.joints, tuple(result.names), fps), **rows_to_arrays(result.cameras.rows()))
     print(f"wrote {out / MOTION}: {len(result.joints):,} frames of {len(result.names)} joints, and the cameras")
     return result

@@ -33,18 +33,24 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
     return settings
 
 
-def make_task(model: str, motions: str | os.PathLike, settings: dict[str, Any], credit: str = "") -> tuple[Task, TrainingData]:
-    kind = TASKS[one_of("model", model, TASKS)]
+def make_task(kind: Any, settings: dict[str, Any], data: TrainingData) -> Task:
     for name in settings:
-        one_of(f"{model} setting", name, list(kind.Settings.model_fields))
+        one_of(f"{kind.name} setting", name, list(kind.Settings.model_fields))
     try:
         checked = kind.Settings(**settings)
     except ValidationError as error:
         raise InputError(describe_errors(error)) from None
-    data = load_training_data(motions, credit)
     with torch.random.fork_rng([]):
         torch.manual_seed(checked.seed)
-        return kind(checked, data), data
+        return kind(checked, data)
+
+
+def run_task(kind: Any, settings: dict[str, Any], data: TrainingData, out: Path, steps: int) -> Task:
+    """One of a study's short runs. The study measures it, so its own validation is only a token one."""
+    task = make_task(kind, {"checks": 1, **settings}, data)
+    with join_ranks("auto") as ranks:
+        loop.run(task, data, out, ranks, whole_number("steps", steps, 1, 10**9))
+    return task
 
 
 def train(
@@ -64,6 +70,7 @@ def train(
         raise InputError("give minutes or steps, not both")
     minutes = None if minutes is None else number("minutes", minutes, 0.001, 1e6)
     steps = None if steps is None else whole_number("steps", steps, 1, 10**9)
-    task, data = make_task(model, motions, settings or {}, credit)
+    kind, data = TASKS[one_of("model", model, TASKS)], load_training_data(motions, credit)
+    task = make_task(kind, settings or {}, data)
     with join_ranks(device) as ranks:
         return loop.run(task, data, Path(out).expanduser(), ranks, steps, minutes, save_every)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 import camenv
 from camenv import DetectorNoise, DomeRig, InputError, Style
 from camenv.render import codes
-from recipes.evaluate_pose import measure_pose, pose_targets
+from recipes.evaluation.poses import measure_pose, pose_targets
 from recipes.training.data import TrainingData
 from recipes.training.ranks import Ranks
 from recipes.training.task import Settings, Task
@@ -29,7 +29,7 @@ _SIZES = (256, 256, 128, 256, 192, 256, 80)  # Of the images, one a step in turn
 
 class AbstractPoseSettings(Settings):
     PRESETS = {  # noqa: RUF012
-        "tiny": {"network": {"width": 32, "layers": 1}, "batch": 32},
+        "tiny": {"network": {"width": 32, "layers": 1}, "batch": 32, "checks": 2},
         "paper": {"network": {"backbone": "hrnet", "width": 32}, **_PAPER},
     }
     preset: Literal["tiny", "cpu", "paper"] = "cpu"
@@ -64,10 +64,14 @@ class AbstractPoseTask(Task):
         """A quarter of the images are spoiled: limbs are dropped, and flat ones have noisy keypoints and stacking."""
         total, quarter = self.settings.batch, self.settings.batch // 4
         if quarter % ranks.count:
-            raise InputError(f"{ranks.count} processes cannot share a batch of {total}; --set batch= a multiple of {4 * ranks.count}")
+            raise InputError(
+                f"{ranks.count} processes cannot share a batch of {total}; --set batch= a multiple of {4 * ranks.count}"
+            )
         size, parts = 2 * self.model.config.grid if self.model.reads_pixels else _SIZES[step % len(_SIZES)], []
         for spoiled, first, count in ((True, 0, quarter), (False, quarter, total - quarter)):
-            obs, truth = self._env(size, spoiled).sample(count, start=step * total + first, share=(ranks.rank, ranks.count))
+            obs, truth = self._env(size, spoiled).sample(
+                count, start=step * total + first, share=(ranks.rank, ranks.count)
+            )
             parts.append((self.inputs(obs, truth), *pose_targets(truth)))
         inputs, joints, viewpoint = (np.concatenate(part) for part in zip(*parts))
         bones = codes.pose_to_bones(joints)
@@ -97,7 +101,7 @@ class AbstractPoseTask(Task):
         return {"loss": pose + 0.12 * view + self.settings.heatmap_weight * entropy, "pose": pose, "viewpoint": view}
 
     def validate(self, final: bool) -> list[Measurement]:
-        count = (4096 if final else 1024) // (64 if self.model.reads_pixels else 1)
+        count = max(4, self.settings.checks * (64 if final else 16) // (64 if self.model.reads_pixels else 1))
         return measure_pose(self.model, self.data.held_out, self.data.held_out_name, count)
 
 

@@ -71,10 +71,14 @@ class MotionTask(Task):
         self.settings, self.data, self.model = settings, data, FlowNetwork(settings.width, settings.layers)
         clips = [joints for joints in map(_at_30_fps, data.train) if len(joints) > CONTEXT + CHUNK]
         if not clips:
-            raise InputError(f"the generator needs clips of more than {(CONTEXT + CHUNK) / 30:.1f} s, and there is none")
+            raise InputError(
+                f"the generator needs clips of more than {(CONTEXT + CHUNK) / 30:.1f} s, and there is none"
+            )
         coded = [motion_code.encode(version) for joints in clips for version in (joints, motion_code.mirrored(joints))]
         ends = np.cumsum([len(features) for features in coded])
-        self.starts = np.concatenate([np.arange(end - len(own), end - CONTEXT - CHUNK) for own, end in zip(coded, ends)])
+        self.starts = np.concatenate(
+            [np.arange(end - len(own), end - CONTEXT - CHUNK) for own, end in zip(coded, ends)]
+        )
         features = np.concatenate(coded)
         self.mean, self.spread = features.mean(0), _SPREAD.astype(np.float32)
         self.features = (features - self.mean) / self.spread
@@ -93,13 +97,19 @@ class MotionTask(Task):
         # Slips last for several frames, so most of the noise does too.
         slip = rng.standard_normal((count, 1, window.shape[2]), np.float32)
         jitter = rng.standard_normal((count, CONTEXT, window.shape[2]), np.float32)
-        context = window[:, :CONTEXT] + (slip + 0.3 * jitter) * (2 * self.settings.context_noise * rng.random((count, 1, 1), np.float32))
+        context = window[:, :CONTEXT] + (slip + 0.3 * jitter) * (
+            2 * self.settings.context_noise * rng.random((count, 1, 1), np.float32)
+        )
         return context.reshape(count, -1), window[:, CONTEXT:].reshape(count, -1), self.temper[at]
 
     def _fit_bases(self) -> None:
         context, chunk, _ = self._windows(np.random.default_rng(0), 60_000)
         gram = (context.T @ context).astype(float)
-        self.carry = np.linalg.solve(gram + 1e-5 * len(context) * np.eye(len(gram)), context.T @ chunk).astype(np.float16).astype(np.float32)
+        self.carry = (
+            np.linalg.solve(gram + 1e-5 * len(context) * np.eye(len(gram)), context.T @ chunk)
+            .astype(np.float16)
+            .astype(np.float32)
+        )
         # Components are only partly whitened, so that the loss still cares most about the large ones.
         axes = [_principal_axes(x, _CODE) for x in (chunk - context @ self.carry, chunk)]
         scales = [np.sqrt(values * values.mean())[:, None] for values, _ in axes]
@@ -116,24 +126,33 @@ class MotionTask(Task):
         first = rng.random(size) < _FIRST_SHARE
         context[first] = 0
         drawn = {"context": context, "chunk": chunk, "first": first * 1, "temper": temper}
-        drawn |= {"noise": rng.standard_normal((size, _CODE), np.float32), "time": 0.92 * rng.random((size, 1), np.float32)}
+        drawn |= {
+            "noise": rng.standard_normal((size, _CODE), np.float32),
+            "time": 0.92 * rng.random((size, 1), np.float32),
+        }
         drawn["clock"] = clock_features(drawn["time"][:, 0])
         return {key: value[ranks.rank :: ranks.count] for key, value in drawn.items()}
 
     def losses(self, forward: nn.Module, batch: dict[str, Tensor], ranks: Ranks) -> dict[str, Tensor]:
         context, time = batch["context"], batch["time"]
-        carry, coders, whiten = (torch.as_tensor(x, device=ranks.device) for x in (self.carry, self.coders, self.whiten))
+        carry, coders, whiten = (
+            torch.as_tensor(x, device=ranks.device) for x in (self.carry, self.coders, self.whiten)
+        )
         with torch.autocast(ranks.device.type, enabled=False):
             codes = (batch["chunk"] - context @ carry) @ coders
             code, context = torch.where(batch["first"][:, None] > 0, codes[1], codes[0]), context @ whiten
-        guess = forward(context, batch["first"], batch["temper"], torch.lerp(batch["noise"], code, time), batch["clock"])
+        guess = forward(
+            context, batch["first"], batch["temper"], torch.lerp(batch["noise"], code, time), batch["clock"]
+        )
         # Robust, so that a few violent moves do not drown the many quiet ones.
         errors = (((guess - code) / (1 - time).clamp(min=0.25)).square().mean(1) + 4.0).sqrt()
         return {"loss": ranks.gather(errors).mean()}
 
     def generator(self) -> Generator:
         weights = {key: torch.stack(list(value)).detach().cpu().numpy() for key, value in self.model.weights().items()}
-        return Generator(weights, self.mean, self.spread, self.carry, self.bases, self.whiten, self.body.astype(np.float32))
+        return Generator(
+            weights, self.mean, self.spread, self.carry, self.bases, self.whiten, self.body.astype(np.float32)
+        )
 
     def validate(self, final: bool) -> list[Measurement]:
         sets = {"generated": list(self.generator().generate(np.random.default_rng(0), 256 if final else 64, 180))}

@@ -10,15 +10,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from recipes.evaluate import measure_lifter
 from recipes.training.data import TrainingData
-from recipes.training.lifter_batches import VIEWS, LifterBatches, LifterSettings
+from recipes.training.lifter_batches import LifterBatches, LifterSettings, LifterTask
 from recipes.training.ranks import Ranks
-from recipes.training.task import Task, variance_penalty
+from recipes.training.task import variance_penalty
 from zoo.lifting.size import body_size
 from zoo.poseirm.model import PoseIRM
 from zoo.poseirm.network import PoseIRMConfig, Prediction
-from zoo.record import Measurement
 
 # The paper gives only the decoder's depth; the extractor has PoseFormer's published size.
 _PAPER = {"joint_width": 32, "spatial_layers": 4, "joint_heads": 8, "width": 544, "temporal_layers": 4, "heads": 8}
@@ -26,7 +24,12 @@ _PAPER = {"joint_width": 32, "spatial_layers": 4, "joint_heads": 8, "width": 544
 
 class PoseIRMSettings(LifterSettings):
     PRESETS = {  # noqa: RUF012
-        "tiny": {"network": {"joint_width": 4, "width": 32, "temporal_layers": 1}, "batch": 8, "settings": 4},
+        "tiny": {
+            "network": {"joint_width": 4, "width": 32, "temporal_layers": 1},
+            "batch": 8,
+            "settings": 4,
+            "checks": 1,
+        },
         "paper": {"network": {**_PAPER, "patch": 1, "expansion": 2}, "batch": 512, "settings": 128, "lr": 1e-3},
     }
     preset: Literal["tiny", "cpu", "paper"] = "cpu"
@@ -34,8 +37,8 @@ class PoseIRMSettings(LifterSettings):
     camera_weight: float = Field(0.02, ge=0, description="of the camera loss, beside a pose loss in metres")
 
 
-class PoseIRMTask(Task):
-    name, Settings, cycle = "poseirm", PoseIRMSettings, len(VIEWS)
+class PoseIRMTask(LifterTask):
+    name, Settings = "poseirm", PoseIRMSettings
     settings: PoseIRMSettings
     model: PoseIRM
 
@@ -61,9 +64,6 @@ class PoseIRMTask(Task):
         terms = ranks.gather(terms)  # [settings, 2]
         penalty, (pose, camera) = variance_penalty(terms, self.settings.compare), terms.mean(0)
         return {"loss": pose + camera + self.settings.irm * penalty, "pose": pose, "camera": camera, "penalty": penalty}
-
-    def validate(self, final: bool) -> list[Measurement]:
-        return measure_lifter(self.model, self.data.held_out, self.data.held_out_name, brief=not final)
 
 
 def targets(truth: dict[str, np.ndarray]) -> Prediction:

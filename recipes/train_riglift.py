@@ -15,14 +15,12 @@ import zoo
 from camenv import LIMBS, InputError
 from camenv.body.skeleton import indices
 from camenv.geometry.cameras import arrays_to_rows, rays_rows, rows_to_centres
-from recipes.evaluate import measure_lifter
 from recipes.training.data import TrainingData
-from recipes.training.lifter_batches import VIEWS, LifterBatches, LifterSettings
+from recipes.training.lifter_batches import LifterBatches, LifterSettings, LifterTask
 from recipes.training.ranks import Ranks
-from recipes.training.task import Task, variance_penalty
+from recipes.training.task import variance_penalty
 from zoo.lifting.size import body_size
 from zoo.poseirm.network import JOINTS, describe
-from zoo.record import Measurement
 from zoo.riglift.model import RigLift
 from zoo.riglift.network import RigLiftConfig, first_guess
 
@@ -34,7 +32,7 @@ _TILT, _SIZE_ERROR = np.radians(2.5), 0.02  # How wrong a calibration's idea of 
 
 class RigLiftSettings(LifterSettings):
     PRESETS = {  # noqa: RUF012
-        "tiny": {"network": {"rounds": [[16, 1], [16, 1]]}, "batch": 8, "settings": 4},
+        "tiny": {"network": {"rounds": [[16, 1], [16, 1]]}, "batch": 8, "settings": 4, "checks": 1},
         "large": {"network": {"rounds": [[256, 4], [256, 4], [384, 10]]}, "batch": 512, "settings": 256},
     }
     preset: Literal["tiny", "cpu", "large"] = "cpu"
@@ -44,8 +42,8 @@ class RigLiftSettings(LifterSettings):
     settings: int = Field(32, ge=1)
 
 
-class RigLiftTask(Task):
-    name, Settings, cycle = "riglift", RigLiftSettings, len(VIEWS)
+class RigLiftTask(LifterTask):
+    name, Settings = "riglift", RigLiftSettings
     settings: RigLiftSettings
     model: RigLift
 
@@ -71,7 +69,12 @@ class RigLiftTask(Task):
         R = drawn["R"] @ tilt.mT[:, None]
         rows = arrays_to_rows(drawn["K"], drawn["distortion"], R, drawn["t"] / size, drawn["image_size"])
         rays = np.stack([rays_rows(own[None], pixels) for own, pixels in zip(rows, drawn["keypoints"])])
-        geometry = {"R": R, "centres": rows_to_centres(rows), "up": tilt[..., 2], "joints": drawn["joints"] @ (tilt.mT / size)[:, None]}
+        geometry = {
+            "R": R,
+            "centres": rows_to_centres(rows),
+            "up": tilt[..., 2],
+            "joints": drawn["joints"] @ (tilt.mT / size)[:, None],
+        }
         kept = {key: drawn[key] for key in ("keypoints", "confidence", "image_size", "kept")}
         return kept | {key: value.astype(np.float32) for key, value in geometry.items()} | {"rays": rays}
 
@@ -94,7 +97,9 @@ class RigLiftTask(Task):
 
         for found in rounds:
             gaps = found.joints - truth
-            world, pose = ((x.square().sum(0) + 1e-8).sqrt() for x in (gaps, gaps - gaps[..., _HIPS].mean(-1, keepdim=True)))
+            world, pose = (
+                (x.square().sum(0) + 1e-8).sqrt() for x in (gaps, gaps - gaps[..., _HIPS].mean(-1, keepdim=True))
+            )
             # The root lets easy scenes count as much as hard ones, where no millimetre is to be won.
             fit = 2 * (0.03 * (mean(pose) + 0.03 * mean((world / 0.1).log1p()))).sqrt()
             excess = (world.detach() + 1e-3).log() - found.radius.log()
@@ -104,7 +109,8 @@ class RigLiftTask(Task):
         each = self.settings.batch // self.settings.settings
         found = ranks.gather(torch.stack(terms, 1).unflatten(0, (-1, each)).mean(1))  # [settings, rounds, 3]
         penalty = variance_penalty(found[:, -1, :1], self.settings.compare)
-        return {"loss": found[..., :2].sum(-1).mean() + self.settings.irm * penalty, "pose": found[:, -1, 2].mean(), "penalty": penalty}
-
-    def validate(self, final: bool) -> list[Measurement]:
-        return measure_lifter(self.model, self.data.held_out, self.data.held_out_name, brief=not final)
+        return {
+            "loss": found[..., :2].sum(-1).mean() + self.settings.irm * penalty,
+            "pose": found[:, -1, 2].mean(),
+            "penalty": penalty,
+        }

@@ -15,7 +15,18 @@ from zoo.poseirm.model import PoseIRM
 from zoo.record import read_checkpoint
 from zoo.riglift.model import RigLift, RigLiftResult
 
-__all__ = ["AbstractPose", "PoseResult", "LiftResult", "Lifter", "Model", "PoseIRM", "RigLift", "RigLiftResult", "from_pretrained", "list_models"]
+__all__ = [
+    "AbstractPose",
+    "LiftResult",
+    "Lifter",
+    "Model",
+    "PoseIRM",
+    "PoseResult",
+    "RigLift",
+    "RigLiftResult",
+    "from_pretrained",
+    "list_models",
+]
 
 FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM, RigLift, AbstractPose)}
 BUNDLED = Path(__file__).parent / "weights"
@@ -27,7 +38,11 @@ def list_models() -> list[str]:
 
 
 def from_pretrained(
-    name: str | os.PathLike, *, revision: str | None = None, token: str | None = None, device: str | torch.device = "cpu"
+    name: str | os.PathLike,
+    *,
+    revision: str | None = None,
+    token: str | None = None,
+    device: str | torch.device = "cpu",
 ) -> Any:
     """Load a bundled model, a folder, or `owner/name` from the Hub; in that order, so write `./name` for a folder.
 

@@ -5,7 +5,7 @@ import json
 import re
 from typing import NamedTuple
 
-from zoo.record import Record
+from zoo.record import Record, pivot
 
 
 class Card(NamedTuple):
@@ -56,14 +56,16 @@ def _training(record: Record) -> str:
         "Settings": ", ".join(f"{key} {value}" for key, value in record.settings.items()),
     }
     own = "\n".join(f"- {key}: {_text(value)}" for key, value in facts.items() if value)
-    return f"{own}\n\nIt started from weights that were trained thus:\n\n{_training(record.parent)}" if record.parent else own
+    return (
+        f"{own}\n\nIt started from weights that were trained thus:\n\n{_training(record.parent)}"
+        if record.parent
+        else own
+    )
 
 
 def _errors(record: Record) -> str:
-    metrics, sets = (list(dict.fromkeys(getattr(e, field) for e in record.errors)) for field in ("metric", "data"))
-    values = {(error.data, error.metric): f"{error.value:.1f}" for error in record.errors}
-    rows = [["Data", *map(_text, metrics)], ["---"] * (len(metrics) + 1)]
-    rows += [[_text(data), *(values.get((data, metric), "–") for metric in metrics)] for data in sets]
+    heading, *body = ([_text(cell) for cell in row] for row in pivot(record.errors))
+    rows = [heading, ["---"] * len(heading), *body]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -65,6 +65,8 @@ def _explained(repo_id: str, revision: str | None) -> Iterator[None]:
         raise InputError(f"{repo_id} lacks {CONFIG} or {WEIGHTS}; no other kind of weights is loaded") from None
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
-        raise InputError(f"the Hub answered {status} for {repo_id}; {login if status in (401, 403) else 'try later'}") from None
+        raise InputError(
+            f"the Hub answered {status} for {repo_id}; {login if status in (401, 403) else 'try later'}"
+        ) from None
     except (errors.OfflineModeIsEnabled, *errors.HfHubHTTPError.__bases__) as error:
         raise InputError(f"the Hub cannot be reached for {repo_id} ({type(error).__name__})") from None

@@ -69,7 +69,9 @@ class Model(nn.Module):
             model = cls(config)
         expected = model.state_dict()
         _check_tensors(tensors, expected)
-        model.load_state_dict({key: tensors[key].to(like.dtype, copy=True) for key, like in expected.items()}, assign=True)
+        model.load_state_dict(
+            {key: tensors[key].to(like.dtype, copy=True) for key, like in expected.items()}, assign=True
+        )
         model.record = checkpoint.record
         return model.eval()
 

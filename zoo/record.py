@@ -2,6 +2,7 @@
 
 import reprlib
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -71,3 +72,16 @@ def describe_errors(error: ValidationError) -> str:
         return f"{'.'.join(map(str, fault['loc']))}{value}: {fault['msg']}".removeprefix(": ")
 
     return "; ".join(map(describe, error.errors()[:3]))
+
+
+def averages(data: str, rows: list[dict[str, float]]) -> list[Measurement]:
+    """Each metric's mean over the rows that have it."""
+    metrics = dict.fromkeys(metric for row in rows for metric in row)
+    return [Measurement(data=data, metric=key, value=fmean(row[key] for row in rows if key in row)) for key in metrics]
+
+
+def pivot(errors: list[Measurement]) -> list[list[str]]:
+    """The cells of a table with a heading, a row for each set of data, and a column for each metric."""
+    metrics, sets = dict.fromkeys(error.metric for error in errors), dict.fromkeys(error.data for error in errors)
+    values = {(error.data, error.metric): f"{error.value:.1f}" for error in errors}
+    return [["", *metrics], *([data, *(values.get((data, metric), "–") for metric in metrics)] for data in sets)]

@@ -38,6 +38,15 @@ class Clip:
         leg = np.mean(np.linalg.norm(hip - knee, axis=1) + np.linalg.norm(knee - ankle, axis=1))
         if not 0.15 < leg < 2:
             raise InputError(f"the leg is {leg:.4g} long, where an adult's is 0.83; convert the joints to metres")
+        # Somebody lying down has a level trunk too, but they are on the floor.
+        trunk = np.mean(self.joints[:, self.names.index("left_shoulder")] - hip, 0)
+        if trunk[1] > 0.4 * leg > 2 * abs(trunk[2]) and np.median(hip[:, 1] - ankle[:, 1]) > 0.6 * leg and not _on_the_floor(hip, ankle, leg):
+            raise InputError("the person stands along y, but z must be up; turn (x, y, z) into (z, x, y)")
+
+
+def _on_the_floor(hip: np.ndarray, ankle: np.ndarray, leg: float) -> bool:
+    """Whether a clip could be somebody lying on z = 0, rather than standing on y = 0."""
+    return bool(0 < np.median(hip[:, 2]) < leg and not 0 < np.quantile(ankle[:, 1], 0.2) < 0.2 * leg)
 
 
 class Store(NamedTuple):
@@ -52,11 +61,8 @@ class MotionSource(Protocol):
     mirror: bool
     vary: bool
 
-    def pick(self, chances: np.ndarray, progress: np.ndarray) -> list[tuple[Store, np.ndarray, np.ndarray]]:
-        """Choose a clip for each number in (0, 1), given how many frames were drawn before it.
-
-        Returns each store that is needed, the scenes that use it, and their clips in it.
-        """
+    def pick(self, chances: np.ndarray, progress: np.ndarray) -> tuple[Store, np.ndarray]:
+        """A store, and a clip in it for each number in (0, 1), given how many frames were drawn before it."""
 
 
 class Motions(Sequence[Clip]):
@@ -98,5 +104,5 @@ class Motions(Sequence[Clip]):
         starts = np.cumsum([0, *(len(clip.joints) for clip in self._clips)])
         return Store(frames, starts, np.array([clip.fps for clip in self._clips]))
 
-    def pick(self, chances: np.ndarray, progress: np.ndarray) -> list[tuple[Store, np.ndarray, np.ndarray]]:
-        return [(self.store, np.arange(len(chances)), self._ends.searchsorted(chances * self._ends[-1]))]
+    def pick(self, chances: np.ndarray, progress: np.ndarray) -> tuple[Store, np.ndarray]:
+        return self.store, self._ends.searchsorted(chances * self._ends[-1])

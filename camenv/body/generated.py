@@ -42,16 +42,28 @@ class GeneratedMotions(Sequence[Clip]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[i] for i in range(POOL)[index]]
-        block, clip = divmod(range(POOL)[index], BLOCK)
-        frames = _block(self.generator, self.seed, block).frames
-        return Clip(frames[clip * CLIP_FRAMES : (clip + 1) * CLIP_FRAMES], BODY, FPS)
+        return Clip(self._clip(range(POOL)[index]), BODY, FPS)
 
-    def pick(self, chances: np.ndarray, progress: np.ndarray) -> list[tuple[Store, np.ndarray, np.ndarray]]:
-        blocks, clips = np.divmod((chances * POOL).astype(np.int64) + progress // FRAMES_PER_NEW_CLIP, BLOCK)
-        scenes: dict[int, list[int]] = {}
-        for scene, block in enumerate(blocks.tolist()):
-            scenes.setdefault(block, []).append(scene)
-        return [(_block(self.generator, self.seed, block), np.array(own), clips[own]) for block, own in scenes.items()]
+    def _clip(self, number: int) -> np.ndarray:
+        return _block(self.generator, self.seed, number // BLOCK)[number % BLOCK]
+
+    def pick(self, chances: np.ndarray, progress: np.ndarray) -> tuple[Store, np.ndarray]:
+        numbers = (chances * POOL).astype(np.int64) + progress // FRAMES_PER_NEW_CLIP
+        if len(numbers) < POOL // BLOCK:  # An episode does not wait for the whole pool.
+            return _store(np.stack([self._clip(number) for number in numbers.tolist()])), np.arange(len(numbers))
+        first, last = (int(frames) // FRAMES_PER_NEW_CLIP // BLOCK for frames in (progress.min(), progress.max()))
+        return _window(self.generator, self.seed, first, last + POOL // BLOCK + 1), numbers - first * BLOCK
+
+
+def _store(clips: np.ndarray) -> Store:
+    return Store(
+        clips.reshape(-1, len(BODY), 3), CLIP_FRAMES * np.arange(len(clips) + 1), np.full(len(clips), float(FPS))
+    )
+
+
+@lru_cache(2)
+def _window(path: str | os.PathLike | None, seed: int, first: int, stop: int) -> Store:
+    return _store(np.concatenate([_block(path, seed, block) for block in range(first, stop)]))
 
 
 @cache
@@ -60,8 +72,7 @@ def _blas() -> ThreadpoolController:
 
 
 @lru_cache(4 * POOL // BLOCK)
-def _block(path: str | os.PathLike | None, seed: int, block: int) -> Store:
+def _block(path: str | os.PathLike | None, seed: int, block: int) -> np.ndarray:
     generator = bundled_generator() if path is None else Generator.load(path)
     with _blas().limit(limits=1):  # Threads would change the rounding, and the products are too small to gain.
-        clips = generator.generate(np.random.default_rng([seed, block]), BLOCK, CLIP_FRAMES)
-    return Store(clips.reshape(-1, len(BODY), 3), CLIP_FRAMES * np.arange(BLOCK + 1), np.full(BLOCK, float(FPS)))
+        return generator.generate(np.random.default_rng([seed, block]), BLOCK, CLIP_FRAMES)

@@ -51,7 +51,9 @@ class Generator:
         weights, chunks, count = self.weights, [], -(-frames // CHUNK) + 1
         clocks, context = clock_features(np.array(FLOW_TIMES)), np.zeros((clips, len(self.carry)), np.float32)
         temper = rng.standard_normal((clips, 2), np.float32).clip(-2.5, 2.5)
-        for chunk, code in enumerate(TEMPERATURE * rng.standard_normal((count, clips, self.bases.shape[1]), np.float32)):
+        for chunk, code in enumerate(
+            TEMPERATURE * rng.standard_normal((count, clips, self.bases.shape[1]), np.float32)
+        ):
             first = int(chunk == 0)
             shared = context @ self.whiten @ weights["context"] + weights["kind"][first] + temper @ weights["temper"]
             for clock, now, then in zip(clocks, FLOW_TIMES, (*FLOW_TIMES[1:], 1.0)):
@@ -60,11 +62,15 @@ class Generator:
             chunks.append(motion_code.constrain(features * self.spread + self.mean))
             context = ((chunks[-1][:, -CONTEXT:] - self.mean) / self.spread).reshape(clips, -1)
         modes = rng.standard_normal((clips, len(self.body) - 1), np.float32).clip(-2.5, 2.5)
-        return motion_code.decode(np.concatenate(chunks[1:], 1)[:, :frames], np.exp(self.body[0] + modes @ self.body[1:]))
+        return motion_code.decode(
+            np.concatenate(chunks[1:], 1)[:, :frames], np.exp(self.body[0] + modes @ self.body[1:])
+        )
 
     def save(self, path: str | os.PathLike, record: str) -> None:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)[1:]} | self.weights
-        write_npz(path, FORMAT_VERSION, record=record, **{key: array.astype(np.float16) for key, array in arrays.items()})
+        write_npz(
+            path, FORMAT_VERSION, record=record, **{key: array.astype(np.float16) for key, array in arrays.items()}
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> Self:

@@ -33,18 +33,18 @@ _CLIP, _START, _MIRROR, _SHAPE, _HEADING, _X, _Y = range(7)  # What a scene's ke
 def draw_windows(source: MotionSource, keys: np.ndarray, progress: np.ndarray, frames: int, fps: float) -> np.ndarray:
     """A stretch of motion for each key: [B, frames, len(BODY), 3]. A clip that is too short plays back and forth."""
     body = np.empty((len(keys), frames, _JOINTS, 3), np.float32)
-    for store, scenes, clips in source.pick(_clip_chances(keys), progress):
-        _pose_scenes(*store, scenes, clips, keys, source.mirror, source.vary, fps, False, body)
+    store, clips = source.pick(_clip_chances(keys), progress)
+    _pose_scenes(*store, clips, keys, source.mirror, source.vary, fps, False, body)
     return body
 
 
 def draw_clip(source: MotionSource, keys: np.ndarray, progress: np.ndarray, fps: float) -> np.ndarray:
     """A whole clip for one key: [1, N, len(BODY), 3]."""
-    ((store, scenes, clips),) = source.pick(_clip_chances(keys), progress)
+    store, clips = source.pick(_clip_chances(keys), progress)
     clip = clips[0]
     frames = int((store.starts[clip + 1] - store.starts[clip] - 1) * fps / store.fps[clip] + 1e-6) + 1
     body = np.empty((1, frames, _JOINTS, 3), np.float32)
-    _pose_scenes(*store, scenes, clips, keys, source.mirror, source.vary, fps, True, body)
+    _pose_scenes(*store, clips, keys, source.mirror, source.vary, fps, True, body)
     return body
 
 
@@ -58,7 +58,6 @@ def _pose_scenes(
     frames: np.ndarray,
     starts: np.ndarray,
     clip_fps: np.ndarray,
-    scenes: np.ndarray,
     clips: np.ndarray,
     keys: np.ndarray,
     mirror: bool,
@@ -68,7 +67,7 @@ def _pose_scenes(
     body: np.ndarray,
 ) -> None:
     stretch = np.ones(_JOINTS)
-    for b, c in zip(scenes, clips):
+    for b, c in enumerate(clips):
         clip, key, stride = frames[starts[c] : starts[c + 1]], keys[b], clip_fps[c] / fps
         last = len(clip) - 1
         first = 0 if whole else below(key, _START, max(int(last - (body.shape[1] - 1) * stride), 0) + 1)

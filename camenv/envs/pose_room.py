@@ -148,7 +148,10 @@ class PoseRoom(gymnasium.Env):
     def _observe(self, kinds: tuple[str, ...], detect: bool = False) -> tuple[Arrays, Arrays, tuple[np.ndarray, ...]]:
         scene = self._current()
         obs, truth, detections = self._simulator.observe(scene, self._frame, 1, kinds, detect)
-        obs, truth = {key: array[0, 0] for key, array in obs.items()}, {key: array[0, 0] for key, array in truth.items()}
+        obs, truth = (
+            {key: array[0, 0] for key, array in obs.items()},
+            {key: array[0, 0] for key, array in truth.items()},
+        )
         add_cameras(scene.rows[0], obs, truth)
         return obs, truth, detections
 
@@ -158,7 +161,14 @@ class PoseRoom(gymnasium.Env):
         return self._scene
 
     def sample(
-        self, size: int, frames: int = 1, settings: int | None = None, *, compare: int = 1, start: int | None = None, share: tuple[int, int] = (0, 1),
+        self,
+        size: int,
+        frames: int = 1,
+        settings: int | None = None,
+        *,
+        compare: int = 1,
+        start: int | None = None,
+        share: tuple[int, int] = (0, 1),
     ) -> tuple[Arrays, Arrays]:
         """A training batch of new scenes, with leading axes [size, frames]; cameras and `image_size` lack the second.
 

@@ -104,7 +104,11 @@ class Simulator:
         The cameras are left to `add_cameras`.
         """
         pixels, sight = scenes.look(first, frames)
-        truth = {"joints": scenes.joints[:, first : first + frames].copy(), "keypoints": pixels, "visible": sight == VISIBLE}
+        truth = {
+            "joints": scenes.joints[:, first : first + frames].copy(),
+            "keypoints": pixels,
+            "visible": sight == VISIBLE,
+        }
         obs, detections, limbs, occlusion = {}, (), None, None
         pictures = [kind for kind in kinds if kind in ("image", "labels")]
         flat = pictures and self._limbs is not None

@@ -126,6 +126,8 @@ def rays_rows(rows: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return rays
 
 
-def arrays_to_rows(K: np.ndarray, distortion: np.ndarray, R: np.ndarray, t: np.ndarray, image_size: np.ndarray) -> np.ndarray:
+def arrays_to_rows(
+    K: np.ndarray, distortion: np.ndarray, R: np.ndarray, t: np.ndarray, image_size: np.ndarray
+) -> np.ndarray:
     flat = (*K.shape[:-2], 9)
     return np.concatenate([K.reshape(flat), distortion, R.reshape(flat), t, image_size], -1, dtype=float)

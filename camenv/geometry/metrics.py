@@ -1,5 +1,7 @@
 """Errors of poses and cameras that are known only up to a rotation and a scale."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 
@@ -26,6 +28,21 @@ def aligned_errors(joints: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Distances [T, J] between root-relative clips [T, J, 3], after one rotation and one scale for the whole clip."""
     rotation, size = fit_rotation_and_scale(joints, truth)
     return np.linalg.norm(size * joints @ rotation.T - truth, axis=-1)
+
+
+def fit_similarity(points: np.ndarray, target: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The rotation, scale and shift that best take `points` to `target`, as a function of any points [..., 3]."""
+    middle, goal = (x.reshape(-1, 3).mean(0) for x in (points, target))
+    rotation, size = fit_rotation_and_scale(points - middle, target - goal)
+    return lambda x: size * (x - middle) @ rotation.T + goal
+
+
+def procrustes_errors(joints: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Distances [T, J] after each frame's own least-squares rotation, scale and shift: P-MPJPE's."""
+    a, b = (x - x.mean(1, keepdims=True, dtype=float) for x in (joints, truth))
+    turned = a @ nearest_rotation(b.mT @ a).mT
+    size = (turned * b).sum((1, 2), keepdims=True) / np.square(a).sum((1, 2), keepdims=True).clip(1e-12)
+    return np.linalg.norm(size * turned - b, axis=-1)
 
 
 def relative_rotation_errors(R: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -22,12 +22,16 @@ def read_openpose(folder: str | os.PathLike) -> dict[int, np.ndarray]:
         numbers = re.findall(r"[0-9]+", path.stem)
         if path.suffix.lower() == ".json" and numbers and not path.name.startswith("."):
             if (other := files.setdefault(int(numbers[-1]), path)) != path:
-                raise InputError(f"{other} and {path.name} are both frame {int(numbers[-1])}; keep one take in a folder")
+                raise InputError(
+                    f"{other} and {path.name} are both frame {int(numbers[-1])}; keep one take in a folder"
+                )
     if not files:
         raise InputError(f"{folder}: holds no numbered .json files; give each camera's own folder")
     if (span := max(files) - min(files) + 1) > min(MAX_FRAMES, 1000 + 100 * len(files)):
         ends = " to ".join(files[end(files)].name for end in (min, max))
-        raise InputError(f"{folder}: {len(files):,} files span {span:,} frames, {ends}; the last number must be the frame's")
+        raise InputError(
+            f"{folder}: {len(files):,} files span {span:,} frames, {ends}; the last number must be the frame's"
+        )
     frames = {number: _read_frame(files[number]) for number in sorted(files)}
     if len(counts := {people.shape[1] for people in frames.values() if len(people)}) > 1:
         raise InputError(f"{folder}: its files have {sorted(counts)} joints; keep one detector's output in a folder")

@@ -70,7 +70,11 @@ def viewpoint_of(joints_world: ArrayLike, R: ArrayLike) -> np.ndarray:
 
 def viewpoint_to_heatmap(viewpoint: ArrayLike, size: int = 64, sigma: float = 1.0) -> np.ndarray:
     """[..., 2] to [..., size, size]. Columns are azimuths from −π to π, and wrap; rows are elevations from −π/2 up."""
-    angles, size, sigma = _batch("viewpoint", viewpoint, 2), whole_number("size", size, 4, 1024), number("sigma", sigma, 0.3, 100)
+    angles, size, sigma = (
+        _batch("viewpoint", viewpoint, 2),
+        whole_number("size", size, 4, 1024),
+        number("sigma", sigma, 0.3, 100),
+    )
     rows = gaussian(angles[..., 1], size, np.pi, sigma, wrap=False)
     return rows[..., None] * gaussian(angles[..., 0], size, 2 * np.pi, sigma, wrap=True)[..., None, :]
 

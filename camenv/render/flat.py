@@ -32,7 +32,9 @@ def outline_flat(keypoints: np.ndarray, found: np.ndarray, outlines: np.ndarray,
         corner = _CORNERS[i] if found[_CORNERS[i]] else _CORNERS[i ^ 1]
         points[4 + i, 0], points[4 + i, 1] = keypoints[corner, 0], keypoints[corner, 1]
     top_x, top_y = (points[4, 0] + points[5, 0]) / 2, (points[4, 1] + points[5, 1]) / 2
-    _rectangle(top_x, top_y, (points[6, 0] + points[7, 0]) / 2, (points[6, 1] + points[7, 1]) / 2, TORSO_HALF_WIDTH, points)
+    _rectangle(
+        top_x, top_y, (points[6, 0] + points[7, 0]) / 2, (points[6, 1] + points[7, 1]) / 2, TORSO_HALF_WIDTH, points
+    )
     enough = (found[_CORNERS[0]] or found[_CORNERS[1]]) and (found[_CORNERS[2]] or found[_CORNERS[3]])
     counts[0] = join_all(points, 8, outlines[0]) if enough else 0
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from camenv.render.solids import PART_COLOURS, PART_COUNT, fill_boxes, new_boxes
 from camenv.scene.scenes import Scenes
 
 IMAGE_SIZES = (8, 4096)
+_COLOURS, _LABELS = map(raster.new_inks, (PART_COLOURS, np.arange(1, PART_COUNT + 1, dtype=np.uint8)[:, None]))
 _LIMB_COUNT = len(LIMBS)
 _NO_DETECTIONS = np.empty((0, 0, 0, 0, 2), np.float32), np.empty((0, 0, 0, 0), np.float32)
 
@@ -60,20 +60,23 @@ def draw_images(
 
     C is 3 for colours, or 1 for `labels`. Flat images need `limbs`: the 12 limb joints' keypoints and confidence.
     """
-    shape, inks = (len(scenes.rows), frames, scenes.rows.shape[1]), part_inks(size, labels)
-    images = np.empty((*shape, size, size, inks.shape[2]), np.uint8)
+    shape, inks = (len(scenes.rows), frames, scenes.rows.shape[1]), _LABELS if labels else _COLOURS
+    images = np.empty((*shape, size, size, 1 if labels else 3), np.uint8)
     occlusion = np.empty((*shape, PART_COUNT, PART_COUNT), np.int8)
     K, R = np.zeros((*shape, 3, 3)), np.empty((*shape, 3, 3))
-    arguments = scenes.body, scenes.rows, scenes.keys[1], first, style.flat, style.dropped, style.reversed, *(limbs or _NO_DETECTIONS), inks
-    in_threads(_draw, shape[0] * frames, shape[2] * (3 + inks[0].size * size / 40_000), *arguments, images, occlusion, K, R)
+    arguments = (
+        scenes.body,
+        scenes.rows,
+        scenes.keys[1],
+        first,
+        style.flat,
+        style.dropped,
+        style.reversed,
+        *(limbs or _NO_DETECTIONS),
+        inks,
+    )
+    in_threads(_draw, shape[0] * frames, shape[2] * (3 + size**2 / 20_000), *arguments, images, occlusion, K, R)
     return images, occlusion, K, R
-
-
-@lru_cache(8)
-def part_inks(size: int, labels: bool) -> np.ndarray:
-    """A whole row of each part's colour, or of its label: one more than its index, as 0 is the background."""
-    colours = np.arange(1, PART_COUNT + 1, dtype=np.uint8)[:, None] if labels else PART_COLOURS
-    return np.repeat(colours[:, None], size, 1)
 
 
 @kernel
@@ -126,17 +129,20 @@ def _draw(
             raster.scan(outlines, counts, coarse, coarse_reach)
             raster.find_occlusion(coarse, coarse_reach, distances, occlusion[b, t, v])
             key = fork(fork(keys[b], -1), v)
-            if chance(key, -1) < flat_share:
+            flat = chance(key, -1) < flat_share
+            if flat:
                 _to_virtual(camera, axes, focal, keypoints[b, t, v], confidence[b, t, v], points, found)
                 outline_flat(points, found, outlines, counts)
                 _reverse_some(fork(key, first + t), reversed_share, occlusion[b, t, v], stacking)
                 paint_order(stacking, order)
             else:
                 _far_to_near(distances, order)
+            if flat or size != raster.OVERLAP_ROWS:
+                raster.scan(outlines, counts, spans, reach)
+            drawn = (spans, reach) if flat or size != raster.OVERLAP_ROWS else (coarse, coarse_reach)
             for limb in range(1, PART_COUNT):
-                counts[limb] *= chance(key, -1 - limb) >= dropped_share
-            raster.scan(outlines, counts, spans, reach)
-            raster.paint(spans, reach, order, inks, images[b, t, v])
+                drawn[1][limb, 1] *= chance(key, -1 - limb) >= dropped_share
+            raster.paint(drawn[0], drawn[1], order, inks, images[b, t, v])
             for i in range(3):
                 put(R[b, t, v], i, axes[i])
             K[b, t, v, 0, 0] = K[b, t, v, 1, 1] = focal * size
@@ -196,17 +202,21 @@ def flat_image(
     pixels, scores = (array[0, 0, indices(names, LIMBS)] for array in clean_detections(given[None, None], scores))
     hides, found = shaped("occlusion", occlusion, PART_COUNT, PART_COUNT), scores > 0
     hips = found & np.array([name.endswith("hip") for name in LIMBS])
-    points = pixels - pixels[hips if hips.any() else found].mean(0, dtype=float) if found.any() else pixels.astype(float)
+    points = (
+        pixels - pixels[hips if hips.any() else found].mean(0, dtype=float) if found.any() else pixels.astype(float)
+    )
     points = 0.5 + points * (FILL / 2 - LIMB_HALF_WIDTH) / np.abs(points[found]).max(initial=1e-9)
     image = np.empty((size, size, 3), np.uint8)
-    _draw_flat(points, found, ((hides > 0.5) & (hides > hides.T)).astype(np.int8), part_inks(size, False), image)
+    _draw_flat(points, found, ((hides > 0.5) & (hides > hides.T)).astype(np.int8), _COLOURS, image)
     if not image.any():
         raise InputError("the keypoints hold no whole limb or torso, so there is nothing to draw")
     return image
 
 
 @kernel
-def _draw_flat(points: np.ndarray, found: np.ndarray, occlusion: np.ndarray, inks: np.ndarray, image: np.ndarray) -> None:
+def _draw_flat(
+    points: np.ndarray, found: np.ndarray, occlusion: np.ndarray, inks: np.ndarray, image: np.ndarray
+) -> None:
     (outlines, counts), (spans, reach) = raster.new_outlines(), raster.new_spans(len(image))
     order = np.empty(PART_COUNT, np.int64)
     outline_flat(points, found, outlines, counts)

@@ -27,7 +27,11 @@ def draw_room(
 
 
 def draw_views(
-    cameras: Cameras, keypoints: np.ndarray, confidence: np.ndarray, names: Sequence[str], body: np.ndarray | None = None
+    cameras: Cameras,
+    keypoints: np.ndarray,
+    confidence: np.ndarray,
+    names: Sequence[str],
+    body: np.ndarray | None = None,
 ) -> Image.Image:
     """A grid of the cameras' images with their detections [V, J, 2]; over the true `body`, in grey, if it is given."""
     rows = round(math.sqrt(len(cameras)))
@@ -67,7 +71,9 @@ def draw_world(
     return image.reduce(_ZOOM)
 
 
-def _draw_view(camera: Cameras, label: str, seen: dict[str, np.ndarray], body: np.ndarray | None, side: int) -> Image.Image:
+def _draw_view(
+    camera: Cameras, label: str, seen: dict[str, np.ndarray], body: np.ndarray | None, side: int
+) -> Image.Image:
     zoom = side / camera.image_size.max()
     view = Image.new("RGB", tuple(np.ceil(camera.image_size[0] * zoom).astype(int).tolist()), "white")
     pen = _Pen(view, camera, zoom)
@@ -122,7 +128,12 @@ class _Pen:
 
     def camera(self, camera: Cameras, label: str) -> None:
         centre, half = camera.centres[0], camera.image_size[0] / 2 / camera.K[0, 0, 0]
-        ring = centre + 0.4 * np.array([(x * half[0], y * half[1], 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]) @ camera.R[0]
+        ring = (
+            centre
+            + 0.4
+            * np.array([(x * half[0], y * half[1], 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+            @ camera.R[0]
+        )
         self.lines(np.array([(centre, centre * [1, 1, 0])]), [GHOST], 1)
         self.lines(np.array([*((centre, corner) for corner in ring), *zip(ring, np.roll(ring, 1, 0))]), [INK], 1)
         x, y = self.eye.project(centre[None])[0, 0] * self.zoom

@@ -9,9 +9,12 @@ import camenv
 from camenv import LAYOUTS, InputError
 from camenv.scene.noise import NOISES
 from camenv.scene.rigs import RIGS
+from recipes.evaluation.lifters import RIGS as RIGS_MEASURED
+from recipes.evaluation.lifters import measure_lifter
 from recipes.training.data import TrainingData
 from recipes.training.ranks import Ranks
-from recipes.training.task import Settings
+from recipes.training.task import Settings, Task
+from zoo.record import Measurement
 
 JOINTS = LAYOUTS["h36m17"]
 # One entry a step, in turn. The lengths share no factor, so every combination comes up.
@@ -34,10 +37,23 @@ class LifterSettings(Settings):
     @model_validator(mode="after")
     def _divides(self) -> Self:
         if self.batch % self.settings or self.settings % self.compare:
-            raise ValueError(f"settings ({self.settings}) must divide batch ({self.batch}), and compare ({self.compare}) settings")
+            raise ValueError(
+                f"settings ({self.settings}) must divide batch ({self.batch}), and compare ({self.compare}) settings"
+            )
         if unknown := {*self.rigs} - {*RIGS} or {self.noise} - {*NOISES}:
             raise ValueError(f"unknown {unknown.pop()!r}; rigs are {', '.join(RIGS)}, and noise {', '.join(NOISES)}")
         return self
+
+
+class LifterTask(Task):
+    cycle = len(VIEWS)
+    data: TrainingData
+
+    def validate(self, final: bool) -> list[Measurement]:
+        held_out = self.data.held_out, self.data.held_out_name
+        return measure_lifter(
+            self.model, *held_out, self.settings.checks, RIGS_MEASURED if final else RIGS_MEASURED[:1]
+        )
 
 
 class LifterBatches:
@@ -49,7 +65,9 @@ class LifterBatches:
         rig, views, fps = (cycle[step % len(cycle)] for cycle in (self.settings.rigs, VIEWS, FRAME_RATES))
         key = rig, min(views, 4) if rig == "h36m" else views, fps
         if key not in self._envs:
-            self._envs[key] = camenv.make(rig=rig, views=key[1], fps=fps, motions=self.motions, noise=self.settings.noise)
+            self._envs[key] = camenv.make(
+                rig=rig, views=key[1], fps=fps, motions=self.motions, noise=self.settings.noise
+            )
             self._envs[key].reset(seed=self.settings.seed)
         return self._envs[key]
 
@@ -59,7 +77,9 @@ class LifterBatches:
         if settings % ranks.count:
             raise InputError(f"{ranks.count} processes cannot share {settings} settings; --set settings= a multiple")
         share = ranks.rank, ranks.count
-        obs, truth = self._env(step).sample(size, self.frames, settings, compare=compare, start=step * size, share=share)
+        obs, truth = self._env(step).sample(
+            size, self.frames, settings, compare=compare, start=step * size, share=share
+        )
         # Settings that are compared lose the same joints and frames.
         drawn = _draw_masks(np.random.default_rng([self.settings.seed, step]), size // compare, self.frames)
         clip = np.arange(size // compare).reshape(settings // compare, -1).repeat(compare, 0)[ranks.rank :: ranks.count]

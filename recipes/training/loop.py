@@ -60,7 +60,9 @@ def run(
         else:
             minutes = None if steps else minutes or DEFAULT_MINUTES
             progress = state.Progress(run=identity, steps=steps or _steps_in(minutes or 0, stepper), minutes=minutes)
-        log = stack.enter_context(SummaryWriter(out / "logs", purge_step=progress.step + 1)) if ranks.rank == 0 else None
+        log = (
+            stack.enter_context(SummaryWriter(out / "logs", purge_step=progress.step + 1)) if ranks.rank == 0 else None
+        )
         try:
             _train(stepper, progress, out, log, save_every)
         except Diverged as error:
@@ -113,7 +115,9 @@ def _train(stepper: Stepper, progress: state.Progress, out: Path, log: SummaryWr
     checks = {progress.steps * part // VALIDATIONS for part in range(1, VALIDATIONS)} if progress.steps >= 200 else ()
     if log and progress.step == 0:
         state.save_state(out, progress, task.model, stepper.optimisers)
-    with tqdm(desc=task.name, total=progress.steps, initial=progress.step, unit="step", disable=None if log else True) as bar:
+    with tqdm(
+        desc=task.name, total=progress.steps, initial=progress.step, unit="step", disable=None if log else True
+    ) as bar:
         for batch in stepper.batches(range(progress.step, progress.steps)):
             losses = stepper.step(batch, schedule(task.settings.schedule, progress.step, progress.steps))
             progress.step, progress.seconds = progress.step + 1, time.perf_counter() - began
@@ -134,7 +138,7 @@ def _train(stepper: Stepper, progress: state.Progress, out: Path, log: SummaryWr
                 errors = task.validate(final=False)
                 for error in errors:
                     log.add_scalar(f"{error.metric}/{error.data}", error.value, progress.step)
-                found = ", ".join(f"{error.metric} {error.value:.3g}" for error in errors)
+                found = ", ".join(f"{error.metric} {error.value:.3g}" for error in errors[:4])
                 bar.write(f"step {progress.step:,} of {progress.steps:,}: {found}")
 
 

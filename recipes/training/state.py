@@ -30,7 +30,12 @@ def save_state(out: Path, progress: Progress, model: nn.Module, optimisers: list
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{i}/{index}/{key}": value for key, value in state.items()}
     with atomic_write(out / FILE) as file:
-        file.write(save({key: value.cpu().contiguous() for key, value in tensors.items()}, {"progress": progress.model_dump_json()}))
+        file.write(
+            save(
+                {key: value.cpu().contiguous() for key, value in tensors.items()},
+                {"progress": progress.model_dump_json()},
+            )
+        )
 
 
 def read_progress(out: Path) -> Progress | None:

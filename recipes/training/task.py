@@ -25,6 +25,7 @@ class Settings(BaseModel):
     lr: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.02, ge=0)
     mixed_precision: bool = Field(True, description="bfloat16, where the hardware has it")
+    checks: int = Field(48, ge=1, description="how thorough validation is: clips for each row, or images over 64")
     optimiser: Literal["muon", "adam"] = "muon"
     schedule: Literal["linear", "restarts"] = "linear"
 

@@ -56,7 +56,6 @@ class AbstractPose(Model):
     def forward(self, prepared: torch.Tensor) -> Any:
         return self.network(prepared)
 
-    @torch.inference_mode()
     def predict(self, images: Any, *, heatmaps: bool = False, lengths: Any = None) -> PoseResult:
         """Read one image [H, W, 3], a batch [N, H, W, 3] or a list, of any size. The result always has an N axis.
 
@@ -69,20 +68,52 @@ class AbstractPose(Model):
         listed, size = as_images(images), 2 * self.config.grid if self.reads_pixels else None
         batch, parts = 8 if self.reads_pixels else 256, []
         for first in range(0, len(listed), batch):
-            prepared = [self.prepare(to_labels(image, i, size)[None]) for i, image in enumerate(listed[first : first + batch], first)]
-            parts.append(self.read(np.concatenate(prepared), heatmaps))
-        bones, viewpoint, predicted, *maps = (np.concatenate(part) for part in zip(*parts))
+            prepared = [
+                self.prepare(to_labels(image, i, size)[None])
+                for i, image in enumerate(listed[first : first + batch], first)
+            ]
+            parts.append(vars(self.infer(np.concatenate(prepared), heatmaps, lengths)))
+        arrays = {
+            key: np.concatenate([part[key] for part in parts])
+            for key, value in parts[0].items()
+            if isinstance(value, np.ndarray)
+        }
+        return PoseResult(**parts[0] | arrays)
+
+    def plot(self, image: Any) -> Any:
+        """A matplotlib figure of one image, both kinds of heatmap, and the reconstruction."""
+        from zoo.abstract_pose.plot import plot_prediction  # matplotlib is slow to import.
+
+        if len(images := as_images(image)) != 1:
+            raise InputError(f"plot takes one image, not {len(images)}")
+        return plot_prediction(images[0], self.predict(images[0], heatmaps=True))
+
+    def infer(self, prepared: np.ndarray, heatmaps: bool = False, lengths: np.ndarray | None = None) -> PoseResult:
+        """`predict`, from what `prepare` gives."""
+        bones, viewpoint, predicted, *maps = self._read(prepared, heatmaps)
         joints = (codes.BONE_SUMS @ (bones * (predicted if lengths is None else lengths)[..., None])).astype(np.float32)
         return PoseResult(joints, list(codes.JOINTS), codes.camera_to_subject(joints, viewpoint), viewpoint, *maps)
 
     @torch.inference_mode()
-    def read(self, prepared: np.ndarray, heatmaps: bool = False) -> list[np.ndarray]:
+    def _read(self, prepared: np.ndarray, heatmaps: bool) -> list[np.ndarray]:
         """Unit bones, the viewpoint and bone lengths; then both kinds of heatmap if they are asked for."""
         output = self(torch.from_numpy(prepared).to(self.device))
         if not self.reads_pixels:
-            found = *network.decode(output, self.config.wrap), output.lengths, *(network.heatmaps(output) if heatmaps else ())
+            found = (
+                *network.decode(output, self.config.wrap),
+                output.lengths,
+                *(network.heatmaps(output) if heatmaps else ()),
+            )
             return [tensor.cpu().numpy() for tensor in found]
         maps = [tensor.cpu().numpy() for tensor in output]
-        bones, viewpoint = ((x - x.max((-2, -1), keepdims=True) + (1 - _PEAK) * np.ptp(x, (-2, -1), keepdims=True) + 1e-9).clip(0) for x in maps)
+        bones, viewpoint = (
+            (x - x.max((-2, -1), keepdims=True) + (1 - _PEAK) * np.ptp(x, (-2, -1), keepdims=True) + 1e-9).clip(0)
+            for x in maps
+        )
         lengths = np.tile(codes.PRESET_LENGTHS, (len(prepared), 1))
-        return [codes.heatmaps_to_bones(bones), codes.heatmap_to_viewpoint(viewpoint), lengths, *(maps if heatmaps else ())]
+        return [
+            codes.heatmaps_to_bones(bones),
+            codes.heatmap_to_viewpoint(viewpoint),
+            lengths,
+            *(maps if heatmaps else ()),
+        ]

@@ -77,7 +77,12 @@ class PartsNetwork(nn.Module):
         cells = (grid, grid // 2) if shrink == 1 else (grid // 2, grid // 2)
         for code, count, span in zip(outputs.split(self.sizes, -1), cells, (math.tau, math.pi)):
             if harmonics:
-                phases = np.outer(np.arange(1, harmonics + 1), codes.cell_angles(count, span)) * math.tau / span / (1 + (span < 4) / 2)
+                phases = (
+                    np.outer(np.arange(1, harmonics + 1), codes.cell_angles(count, span))
+                    * math.tau
+                    / span
+                    / (1 + (span < 4) / 2)
+                )
                 code = 8 * code @ code.new_tensor(np.vstack([np.cos(phases), np.sin(phases)]))
             logits.append(code[..., :count].log_softmax(-1))
         return Axes(*logits)
@@ -100,13 +105,17 @@ def decode(prediction: Prediction, wrap: bool) -> tuple[Tensor, Tensor]:
     """Unit bones [N, 13, 3] and the viewpoint [N, 2]: what `codes` would decode from the whole heatmaps."""
     around, tilt = mean_angles(prediction.bones, wrap)
     bones = nn.functional.normalize(torch.cat([around * tilt[..., :1], tilt[..., 1:]], -1), dim=-1)
-    return bones, torch.stack([torch.atan2(mean[..., 1], mean[..., 0]) for mean in mean_angles(prediction.viewpoint, wrap)], -1)
+    return bones, torch.stack(
+        [torch.atan2(mean[..., 1], mean[..., 0]) for mean in mean_angles(prediction.viewpoint, wrap)], -1
+    )
 
 
 def heatmaps(prediction: Prediction) -> tuple[Tensor, Tensor]:
     """The bones' heatmaps [N, 13, G, G] with both of their peaks, and the viewpoint's [N, G/2, G/2]; peaks are 1."""
     bones, viewpoint = (
-        ((rows - rows.amax(-1, keepdim=True))[..., None] + (columns - columns.amax(-1, keepdim=True))[..., None, :]).exp()
+        (
+            (rows - rows.amax(-1, keepdim=True))[..., None] + (columns - columns.amax(-1, keepdim=True))[..., None, :]
+        ).exp()
         for columns, rows in (prediction.bones, prediction.viewpoint)
     )
     quarter, half = bones.shape[-1] // 4, bones.shape[-1] // 2

@@ -153,13 +153,19 @@ def _measure(corners: np.ndarray, x: float, y: float, unit: float, out: np.ndarr
         span = math.sqrt(dx * dx + dy * dy)
         cos, sin, u0, u1, v0, v1 = dx / span, dy / span, 1e9, -1e9, 1e9, -1e9
         for k in range(len(corners)):
-            u, v = (corners[k, 0] - x) * cos + (corners[k, 1] - y) * sin, (corners[k, 1] - y) * cos - (corners[k, 0] - x) * sin
+            u, v = (
+                (corners[k, 0] - x) * cos + (corners[k, 1] - y) * sin,
+                (corners[k, 1] - y) * cos - (corners[k, 0] - x) * sin,
+            )
             u0, u1, v0, v1 = min(u0, u), max(u1, u), min(v0, v), max(v1, v)
         if (u1 - u0) * (v1 - v0) < best[0]:
             best = (u1 - u0) * (v1 - v0), cos, sin, u0, u1, v0, v1
     _, cos, sin, u0, u1, v0, v1 = best
     for i, (u, v) in enumerate(((u0 - 1, v0 - 1), (u1 + 1, v0 - 1), (u1 + 1, v1 + 1), (u0 - 1, v1 + 1))):
-        rectangle[i, 0], rectangle[i, 1] = x + u * cos - v * sin, y + u * sin + v * cos  # A pixel wider, to find contact.
+        rectangle[i, 0], rectangle[i, 1] = (
+            x + u * cos - v * sin,
+            y + u * sin + v * cos,
+        )  # A pixel wider, to find contact.
     along, across, u, v = (u1 - u0) / unit, (v1 - v0) / unit, (u0 + u1) / 2 / unit, (v0 + v1) / 2 / unit
     # A rectangle looks the same after half a turn, so its direction goes in as the doubled angle.
     double = (along - across) * (cos * cos - sin * sin), (along - across) * 2 * cos * sin
@@ -178,12 +184,16 @@ def _write(out: np.ndarray, first: int, values: tuple[float, ...]) -> None:
 @kernel
 def _cover(runs: np.ndarray, spans: np.ndarray, reach: np.ndarray, unit: float, out: np.ndarray) -> None:
     """How much of each other part lies within a part's spans, and the reverse."""
-    size, covered = spans.shape[2], np.zeros((PART_COUNT, PART_COUNT), np.float32)
+    size, covered = spans.shape[2] - raster.FLOATS, np.zeros((PART_COUNT, PART_COUNT), np.float32)
     for i in range(len(runs)):
         other, row, first, stop = runs[i, 0], runs[i, 1], runs[i, 2], runs[i, 3]
         for part in range(PART_COUNT):
             if reach[part, 0] <= row < reach[part, 1]:
-                covered[part, other] += max(min(stop, spans[part, 1, row] * size) - max(first, spans[part, 0, row] * size), 0)
+                covered[part, other] += max(
+                    min(stop, spans[part, 1, row] * size) - max(first, spans[part, 0, row] * size), 0
+                )
     for part in range(PART_COUNT):
         for other in range(PART_COUNT):
-            out[part, other] = out[other, PART_COUNT + part] = 4 * math.sqrt(covered[part, other]) / unit * (part != other)
+            out[part, other] = out[other, PART_COUNT + part] = (
+                4 * math.sqrt(covered[part, other]) / unit * (part != other)
+            )

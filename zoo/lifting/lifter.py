@@ -26,8 +26,10 @@ LIFT_EXAMPLE = (
 )
 LIFT_METRICS = (
     "Simulated cameras and detector errors, on clips of 100 frames, given the 12 limb joints. `mpjpe_mm` is their "
-    "hip-relative error after one rotation and one scale for each clip. `triangulation_mm` is the same for linear "
-    "triangulation that is given the true cameras. These are not the tests that papers report."
+    "hip-relative error after one rotation and one scale for each clip, and `worst_mm` that of the worst clip. "
+    "`triangulation_mm` is the same for linear triangulation that is given the true cameras. `p_mpjpe_mm` aligns "
+    "each frame, and `world_mm` keeps the trajectory. The other columns are the cameras' errors. "
+    "These are not the tests that papers report."
 )
 
 
@@ -42,7 +44,7 @@ class Footage:
     fps: float
     cameras: Cameras | Sequence[Cameras] | None
     rows: np.ndarray | None  # The same, packed: [T or 1, V, lens.ROW].
-    size: float | None  # The subject's height over an average adult's.
+    height: float  # The subject's, or an average adult's.
 
     def select(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Keypoints and confidence for other names; those that were not given are missing throughout."""
@@ -88,9 +90,11 @@ class Lifter(Model):
         rows = None if cameras is None else _pack(cameras, frames, views)
         sizes = _image_sizes(_to_numpy(image_size), rows, views)
         _check_pixels(pixels, scores, sizes)
-        size = None if height is None else number("height, in metres,", height, 0.3, 3) / STATURE
+        height = STATURE if height is None else number("height, in metres,", height, 0.3, 3)
         scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
-        footage = Footage(pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, size)
+        footage = Footage(
+            pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, height
+        )
         with torch.inference_mode():
             return self._lift(footage)
 

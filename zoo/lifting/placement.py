@@ -12,8 +12,9 @@ from camenv.body.skeleton import PARENT, Names, indices
 from camenv.geometry.cameras import rays_rows, rows_to_centres
 from camenv.geometry.triangulation import triangulate_rows
 from zoo.lifting.lifter import Footage, LiftResult
+from zoo.lifting.size import stature
 
-ANKLE_HEIGHT = 0.08  # Metres, standing.
+ANKLE_HEIGHT = 0.047  # Standing, as a share of a person's height.
 _RAY_SCALE = 0.08  # A ray that misses its joint by this many metres counts a quarter.
 _CHUNK = 4096  # Frames at a time, which bounds the memory.
 
@@ -59,11 +60,19 @@ def measured_size(footage: Footage, rows: np.ndarray, poses: np.ndarray, names: 
     joints, found = triangulate_rows(rows, *footage.select(LIMBS))
     far = [name for name in LIMBS if PARENT[name] in LIMBS]
     ends = indices(LIMBS, far), indices(LIMBS, map(PARENT.__getitem__, far))
-    seen, predicted = (np.linalg.norm(x[:, ends[0]] - x[:, ends[1]], axis=-1) for x in (joints, poses[:, indices(names, LIMBS)]))
+    seen, predicted = (
+        np.linalg.norm(x[:, ends[0]] - x[:, ends[1]], axis=-1) for x in (joints, poses[:, indices(names, LIMBS)])
+    )
     known = found[:, ends[0]] & found[:, ends[1]]
-    size = float(np.median(seen[known] / predicted[known].clip(1e-6))) if known.any() else footage.size or 1
+    size = (
+        float(np.median(seen[known] / predicted[known].clip(1e-6)))
+        if known.any()
+        else footage.height / stature(poses, names)
+    )
     if not 0.15 < size < 3:
-        raise InputError(f"under these cameras the person is {size * STATURE:.3g} m tall; give t in metres, and the views in order")
+        raise InputError(
+            f"under these cameras the person is {size * STATURE:.3g} m tall; give t in metres, and the views in order"
+        )
     return size
 
 
@@ -76,10 +85,12 @@ def finish(footage: Footage, joints: np.ndarray, names: Names, rows: np.ndarray)
         for first in range(0, len(joints), _CHUNK):
             part = slice(first, first + _CHUNK)
             own = rows[part] if len(rows) > 1 else rows
-            placed[part, at] = _draw_to_rays(placed[part, at], rays_rows(own, keypoints[part]), confidence[part], rows_to_centres(own))
+            placed[part, at] = _draw_to_rays(
+                placed[part, at], rays_rows(own, keypoints[part]), confidence[part], rows_to_centres(own)
+            )
     if cameras is None:
         ankles = joints[:, indices(names, ("left_ankle", "right_ankle")), 2].min(1)
-        origin = [*joints[0, names.index("pelvis"), :2], np.quantile(ankles, 0.25) - ANKLE_HEIGHT * (footage.size or 1)]
+        origin = [*joints[0, names.index("pelvis"), :2], np.quantile(ankles, 0.25) - ANKLE_HEIGHT * footage.height]
         cameras = Cameras.from_rows(rows[0])
         placed, cameras = placed - np.float32(origin), replace(cameras, t=cameras.t + cameras.R @ origin)
     return LiftResult(placed, list(listed), cameras, footage.fps)  # type: ignore[arg-type]

@@ -6,9 +6,10 @@ from camenv import Cameras, InputError
 from zoo.card import Card
 from zoo.lifting.lifter import LIFT_EXAMPLE, LIFT_METRICS, Footage, Lifter, LiftResult
 from zoo.lifting.placement import finish, locate, measured_size
+from zoo.lifting.size import stature
 from zoo.poseirm.merge import merge_views, view_trust
-from zoo.poseirm.reading import read_clip, uncalibrated
 from zoo.poseirm.network import JOINTS, PoseIRMConfig, PoseIRMNetwork, Prediction, describe
+from zoo.poseirm.reading import read_clip, uncalibrated
 
 
 class PoseIRM(Lifter):
@@ -41,10 +42,12 @@ class PoseIRM(Lifter):
         trust = view_trust(confidence)
         if rows is None:
             merged, cameras = uncalibrated(reading, trust, footage.image_size)
-            merged = merged * (footage.size or 1)
+            merged = merged * footage.height / stature(merged, JOINTS)
         else:
             cameras = Cameras.from_rows(rows[0])
             merged = merge_views(reading.poses, trust, cameras.R)[0]
             merged = merged * measured_size(footage, rows, merged, JOINTS)
-        path, centres = locate(merged, cameras.rays(keypoints), confidence, cameras.centres, footage.fps, rows is not None)
+        path, centres = locate(
+            merged, cameras.rays(keypoints), confidence, cameras.centres, footage.fps, rows is not None
+        )
         return finish(footage, merged + path[:, None], JOINTS, cameras.moved_to(centres).rows()[None])

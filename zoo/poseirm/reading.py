@@ -23,14 +23,22 @@ class Reading(NamedTuple):
     distortion: np.ndarray
 
 
-def read_clip(network: PoseIRMNetwork, keypoints: np.ndarray, confidence: np.ndarray, footage: Footage, overlap: float) -> Reading:
+def read_clip(
+    network: PoseIRMNetwork, keypoints: np.ndarray, confidence: np.ndarray, footage: Footage, overlap: float
+) -> Reading:
     """Keypoints [T, V, 17, 2] through windows that share at least `overlap` of their frames."""
     (frames, views), length, device = confidence.shape[:2], network.frames, network.time_codes.device
     poses, total = np.zeros((frames, views, len(JOINTS), 3), np.float32), np.zeros((frames, 1, 1, 1), np.float32)
     cameras, hop = [], max(1, round(length * (1 - overlap)))
     for at, weights in windows(frames, length, hop, max(1, round(footage.fps / FPS)), max(1, 128 // views)):
-        inputs = keypoints[at], confidence[at] * (weights > 0)[..., None, None], np.tile(footage.image_size, (len(at), 1, 1))
-        found, R, *others = (part.cpu().numpy() for part in network(*describe(*(torch.from_numpy(x).to(device) for x in inputs))))
+        inputs = (
+            keypoints[at],
+            confidence[at] * (weights > 0)[..., None, None],
+            np.tile(footage.image_size, (len(at), 1, 1)),
+        )
+        found, R, *others = (
+            part.cpu().numpy() for part in network(*describe(*(torch.from_numpy(x).to(device) for x in inputs)))
+        )
         for numbers, weight, pose in zip(at, weights[..., None, None, None], found):
             inside = weight.ravel() > 0
             poses[numbers[inside]] += (weight * pose)[inside]

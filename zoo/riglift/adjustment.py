@@ -18,9 +18,9 @@ from camenv.kernels import kernel
 # A camera's unknowns: a turn (3), its offset across and the log of its distance, log focal length, and k1.
 # With logs, zooming in and backing away is a straight line, which Gauss–Newton crosses in one step.
 _UNKNOWNS, _FOCAL, _K1 = 8, 6, 7
-_POSE_SPREAD, _BONE_SPREAD = 0.12, 0.015  # Metres by which a joint may leave its guess, and a bone its length.
+_POSE_SPREAD, _BONE_SPREAD = 0.15, 0.003  # Metres by which a joint may leave its guess, and a bone its length.
 _FOCAL_SPREAD, _K1_SPREAD, _TIED_SPREAD = 0.3, 0.08, 0.01
-_MEMORY = 0.5  # Seconds. Detectors' errors last about this long, so closer frames are worth less than one each.
+_MEMORY = 1.0  # Seconds. Detectors' errors last about this long, so closer frames are worth less than one each.
 _TIE_TEST = 3.0  # The χ² for each degree of freedom, past which lenses are taken to differ.
 _TAILS = 3.0  # The Student-t's degrees of freedom.
 
@@ -36,14 +36,22 @@ class Bundle:
     """Keypoints [F, V, N, 2] of the joints `names`, which `guess` [F, N, 3] places roughly; `seconds` between frames."""
 
     def __init__(
-        self, keypoints: np.ndarray, confidence: np.ndarray, names: Names, guess: np.ndarray, cameras: Cameras, seconds: float, focal: np.ndarray
+        self,
+        keypoints: np.ndarray,
+        confidence: np.ndarray,
+        names: Names,
+        guess: np.ndarray,
+        cameras: Cameras,
+        seconds: float,
     ) -> None:
         self.middle, self.start, self.views = guess.mean((0, 1), dtype=float), cameras, len(cameras)
         self.guess = guess - self.middle
         self.joints, self.pixels = self.guess.copy(), keypoints - cameras.image_size[:, None] / 2
         self.R, t = cameras.R.copy(), cameras.t + cameras.R @ self.middle
-        self.lens = np.column_stack([t[:, :2], np.log(t[:, 2].clip(0.5)), np.log(cameras.K[:, 0, 0]), cameras.distortion[:, 0]])
-        self.prior = np.column_stack([self.lens[:, :3], np.log(focal), np.full(self.views, -0.04)])
+        self.lens = np.column_stack(
+            [t[:, :2], np.log(t[:, 2].clip(0.5)), np.log(cameras.K[:, 0, 0]), cameras.distortion[:, 0]]
+        )
+        self.prior = np.column_stack([self.lens[:, :4], np.full(self.views, -0.04)])
         depth = (self.guess.mean(1) @ self.R[:, 2].T + t[:, 2]).clip(0.5)
         self.metres = depth / cameras.K[:, 0, 0]  # [F, V], for each pixel. It stays fixed, or shrinking would pay.
         self.confidence = confidence / max(confidence[confidence > 0].mean(), 1e-6)
@@ -78,9 +86,13 @@ class Bundle:
         doubt = 1 + (np.exp(typical)[..., None] / (3 * noise)) ** 4
         weights = self.confidence * (_TAILS + 2) / (_TAILS * noise**2 + self.misses**2) / doubt
 
-        own = np.tile(np.kron(np.eye(count) - 1 / count, np.eye(3)) / _POSE_SPREAD**2 + 1e-2 * np.eye(3 * count), (frames, 1, 1))
+        own = np.tile(
+            np.kron(np.eye(count) - 1 / count, np.eye(3)) / _POSE_SPREAD**2 + 1e-2 * np.eye(3 * count), (frames, 1, 1)
+        )
         coupling, common, pull = np.zeros((frames, 3 * count, shared + 1)), np.zeros((shared, shared)), np.zeros(shared)
-        coupling[..., -1] = (self.guess - self.joints).reshape(frames, -1) @ own[0]  # The last column is the right side.
+        coupling[..., -1] = (self.guess - self.joints).reshape(frames, -1) @ own[
+            0
+        ]  # The last column is the right side.
         _add_keypoints(*view, weights, own, coupling, common, pull)
         _add_bones(self.joints, self.bones, self.lengths, _BONE_SPREAD**-2, own, coupling, common, pull)
         solved = np.linalg.solve(own, coupling)
@@ -97,7 +109,17 @@ class Bundle:
         self.lens += cameras[:, 3:]
         self.lens[:, 4] = self.lens[:, 4].clip(-0.5, 0.3)
         self.lengths += change[_UNKNOWNS * self.views :]
+        self._restore_size()
         return covariance
+
+    def _restore_size(self) -> None:
+        """Keypoints say nothing of the world's size, while smaller bones vary less; so it would shrink."""
+        found, wanted = (np.linalg.norm(x - x.mean(1, keepdims=True), axis=-1) for x in (self.joints, self.guess))
+        size = float(np.median((wanted + 1e-3) / (found + 1e-3)))
+        self.joints *= size
+        self.lengths *= size
+        self.lens[:, :2] *= size
+        self.lens[:, 2] += math.log(size)
 
     def _add_priors(self, common: np.ndarray, pull: np.ndarray) -> None:
         stiffness = np.array([4, 4, 4, 0.2, 0.2, 0.2, _FOCAL_SPREAD**-2, _K1_SPREAD**-2])
@@ -136,7 +158,9 @@ def _see(joint: tuple, R: np.ndarray, lens: np.ndarray, distance: float, focal: 
 
 
 @kernel
-def _misses(joints: np.ndarray, R: np.ndarray, lens: np.ndarray, pixels: np.ndarray, metres: np.ndarray, out: np.ndarray) -> None:
+def _misses(
+    joints: np.ndarray, R: np.ndarray, lens: np.ndarray, pixels: np.ndarray, metres: np.ndarray, out: np.ndarray
+) -> None:
     for v in range(len(R)):
         distance, focal = math.exp(lens[v, 2]), math.exp(lens[v, 3])
         for f, j in np.ndindex(joints.shape[:2]):
@@ -158,7 +182,11 @@ def _add_keypoints(
     pull: np.ndarray,
 ) -> None:
     for v in range(len(R)):
-        distance, focal, axes = math.exp(lens[v, 2]), math.exp(lens[v, 3]), (point(R[v], 0), point(R[v], 1), point(R[v], 2))
+        distance, focal, axes = (
+            math.exp(lens[v, 2]),
+            math.exp(lens[v, 3]),
+            (point(R[v], 0), point(R[v], 1), point(R[v], 2)),
+        )
         for f, j in np.ndindex(joints.shape[:2]):
             turned, inverse, x, y, radial, u, w = _see(point(joints[f], j), R[v], lens[v], distance, focal)
             r2, weight = x * x + y * y, weights[f, v, j] * metres[f, v] ** 2
@@ -168,7 +196,14 @@ def _add_keypoints(
                 bend = 2 * lens[v, 4] * growth * at
                 dx, dy = radial * (1 - axis) + bend * x, radial * axis + bend * y
                 slope = scale((dx, dy, -dx * x - dy * y), focal * inverse)  # Of the pixel, by the joint in camera axes.
-                by_camera = (*cross(turned, slope), slope[0], slope[1], slope[2] * distance, pixel, focal * at * r2 * growth)
+                by_camera = (
+                    *cross(turned, slope),
+                    slope[0],
+                    slope[1],
+                    slope[2] * distance,
+                    pixel,
+                    focal * at * r2 * growth,
+                )
                 by_joint, gap = out_of(axes, slope), pixels[f, v, j, axis] - pixel
                 for a in range(3):
                     coupling[f, 3 * j + a, -1] += weight * by_joint[a] * gap
@@ -194,7 +229,10 @@ def _add_bones(
     pull: np.ndarray,
 ) -> None:
     for f, bone in np.ndindex(len(joints), len(bones)):
-        span, at = sub(point(joints[f], bones[bone, 0]), point(joints[f], bones[bone, 1])), len(pull) - len(bones) + bone
+        span, at = (
+            sub(point(joints[f], bones[bone, 0]), point(joints[f], bones[bone, 1])),
+            len(pull) - len(bones) + bone,
+        )
         direction, gap = scale(span, 1 / max(length(span), 1e-6)), lengths[bone] - length(span)
         common[at, at] += weight
         pull[at] -= weight * gap

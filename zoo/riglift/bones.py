@@ -11,7 +11,9 @@ def constant_bones(joints: np.ndarray, radius: np.ndarray) -> np.ndarray:
     """h36m17 joints [T, 17, 3], whose errors are about `radius` [T, 17], with one length for each bone."""
     parents = PARENTS[: joints.shape[1]]
     weights = 1 / (radius**2 + radius[:, parents] ** 2)
-    lengths = (np.linalg.norm(joints - joints[:, parents], axis=-1) * weights).sum(0, dtype=float) / weights.sum(0, dtype=float)
+    lengths = (np.linalg.norm(joints - joints[:, parents], axis=-1) * weights).sum(0, dtype=float) / weights.sum(
+        0, dtype=float
+    )
     joints = joints.astype(np.float32, order="C")
     _project(joints, np.square(radius, order="C"), parents, lengths)
     return joints

@@ -13,7 +13,7 @@ from zoo.riglift.guess import guess_joints
 from zoo.riglift.network import first_guess
 
 _MOST_FRAMES, _FEWEST_FRAMES, _FRAMES_A_SECOND = 300, 40, 4
-_STEPS = 8
+_STEPS = 6
 
 
 def chosen_frames(confidence: np.ndarray, fps: float) -> np.ndarray:
@@ -24,7 +24,9 @@ def chosen_frames(confidence: np.ndarray, fps: float) -> np.ndarray:
     return usable[np.linspace(0, len(usable) - 1, count).round().astype(int)]
 
 
-def calibrate(reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, used: np.ndarray, footage: Footage) -> tuple[Adjusted, np.ndarray]:
+def calibrate(
+    reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, used: np.ndarray, footage: Footage
+) -> tuple[Adjusted, np.ndarray]:
     """Cameras for a body of average size, from the views that are `used` [V]; and the frames that they were fitted to.
 
     The other views get the camera that suits their own keypoints best, and sway nothing.
@@ -40,7 +42,8 @@ def calibrate(reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, u
         return Adjusted(cameras, np.zeros(confidence.shape), 0.0), frames
     given, seconds = np.flatnonzero(confidence.any((0, 1))), np.ptp(frames) / len(frames) / footage.fps
     names = tuple(JOINTS[j] for j in given)
-    bundle = Bundle(keypoints[:, :, given], confidence[:, :, given], names, guess[:, given], cameras, seconds, cameras.K[:, 0, 0])
+    bundle = Bundle(
+        keypoints[:, :, given], confidence[:, :, given], names, guess[:, given], cameras, seconds)
     found, misses = bundle.solve(_STEPS), np.zeros(confidence.shape)
     misses[:, :, given] = found.misses
     return Adjusted(found.cameras, misses, found.turn_spread), frames
@@ -49,9 +52,14 @@ def calibrate(reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, u
 def _place(merged: np.ndarray, rays: np.ndarray, confidence: np.ndarray, used: np.ndarray, cameras: Cameras) -> Cameras:
     """Each view alone says where the pelvis is from it. Medians of the differences place the cameras."""
     frames, views = confidence.shape[:2]
-    alone = (np.ascontiguousarray(x, np.float32).reshape(frames * views, 1, *x.shape[2:]) for x in (merged[:, None].repeat(views, 1), rays, confidence))
+    alone = (
+        np.ascontiguousarray(x, np.float32).reshape(frames * views, 1, *x.shape[2:])
+        for x in (merged[:, None].repeat(views, 1), rays, confidence)
+    )
     poses, *seen = alone
-    _, pelvis, found = guess_joints(poses, np.eye(3, dtype=np.float32)[None, None], np.zeros((1, 1, 3), np.float32), *seen)
+    _, pelvis, found = guess_joints(
+        poses, np.eye(3, dtype=np.float32)[None, None], np.zeros((1, 1, 3), np.float32), *seen
+    )
     pelvis, found = pelvis.reshape(frames, views, 3), found.reshape(frames, views)
     centres, path, known = cameras.centres, np.zeros((frames, 3)), np.zeros(frames, bool)
     for v in np.argsort(-found.sum(0) * used, kind="stable"):

@@ -22,7 +22,11 @@ def guess_joints(
     the views count for the pose as far as they agree with it.
     """
     frames, views, count = confidence.shape
-    merged, pelvis, found = np.empty((frames, count, 3), np.float32), np.zeros((frames, 3), np.float32), np.zeros(frames, np.bool_)
+    merged, pelvis, found = (
+        np.empty((frames, count, 3), np.float32),
+        np.zeros((frames, 3), np.float32),
+        np.zeros(frames, np.bool_),
+    )
     systems, agreement = np.empty((views, 4, 3)), np.empty(views)
     for t in range(frames):
         own, eyes, pose, ray, score = R[t % len(R)], centres[t % len(centres)], merged[t], rays[t], confidence[t]

@@ -7,15 +7,14 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
-from camenv import LIMBS
 from camenv.body.landmarks import SITES
-from camenv.body.skeleton import Names, indices, mirror_indices
+from camenv.body.skeleton import indices, mirror_indices
 from camenv.geometry import lens
 from camenv.geometry.cameras import project_rows, rays_rows, rows_to_arrays, rows_to_centres
 from zoo.card import Card
 from zoo.lifting.lifter import LIFT_EXAMPLE, LIFT_METRICS, Footage, Lifter, LiftResult
 from zoo.lifting.placement import finish, level, measured_size
-from zoo.lifting.size import body_size
+from zoo.lifting.size import stature
 from zoo.lifting.windows import windows
 from zoo.poseirm.network import FPS, JOINTS
 from zoo.poseirm.reading import Reading, read_clip
@@ -79,16 +78,20 @@ class RigLift(Lifter):
 
         # The refiner works on a body of average size in a level world, whichever world the cameras are in.
         turn = level(rows_to_arrays(rows[0, 0])["R"], _up(reading, rows, used))
-        joints, radius, up, weights, swapped = self._refine(reading, keypoints, confidence, _transformed(rows, turn, 1 / size), footage.fps)
+        joints, radius, up, weights, swapped = self._refine(
+            reading, keypoints, confidence, _transformed(rows, turn, 1 / size), footage.fps
+        )
         joints, radius = constant_bones(joints, radius) @ turn * size, radius * size
         if footage.rows is None:
             turn = level(rows_to_arrays(rows[0, 0])["R"], up @ turn)
-            size = (footage.size or 1) / float(body_size(joints))
+            size = footage.height / stature(joints, JOINTS)
             joints, rows = joints @ turn.T * size, _transformed(rows, turn, size)
             radius = np.hypot(radius * size, _LEVER * turn_spread)
         return _report(footage, joints, radius, rows, confidence.any(2), swapped, left_out)
 
-    def _sketch(self, before: Reading | None, keypoints: np.ndarray, confidence: np.ndarray, left_out: dict, footage: Footage) -> Reading:
+    def _sketch(
+        self, before: Reading | None, keypoints: np.ndarray, confidence: np.ndarray, left_out: dict, footage: Footage
+    ) -> Reading:
         """The network's reading. A view that is left out keeps its earlier one, and is hidden from the others."""
         if before is None:
             return read_clip(self.network.sketch, keypoints, confidence, footage, overlap=0.1)
@@ -100,25 +103,38 @@ class RigLift(Lifter):
             old[used] = new
         return before
 
-    def _cameras(self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, used: np.ndarray, footage: Footage) -> tuple:
+    def _cameras(
+        self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, used: np.ndarray, footage: Footage
+    ) -> tuple:
         """Packed cameras, the body's size under them, their rotations' standard error, and a view that does not fit."""
         if footage.rows is not None:
-            return footage.rows, measured_size(footage, footage.rows, reading.poses[:, used.argmax()], JOINTS), 0.0, None
+            return (
+                footage.rows,
+                measured_size(footage, footage.rows, reading.poses[:, used.argmax()], JOINTS),
+                0.0,
+                None,
+            )
         found, frames = calibrate(reading, keypoints, confidence, used, footage)
         misfit = faults.worst_misfit(found.misses, (confidence[frames] > 0) & used[:, None])
         return found.cameras.rows()[None], 1.0, found.turn_spread, misfit
 
-    def _refine(self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, rows: np.ndarray, fps: float) -> tuple:
+    def _refine(
+        self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, rows: np.ndarray, fps: float
+    ) -> tuple:
         """Joints [T, J, 3], radii [T, J], up [3], and the rays' weights [T, V, J] and swaps [T, V, 2]."""
         (frames, views, count), stride = confidence.shape, max(1, round(fps / FPS))
         rays, centres = rays_rows(rows, keypoints), rows_to_centres(rows).astype(np.float32)
         guess = first_guess(reading.poses, rows_to_arrays(rows)["R"], centres, rays, confidence)[0].numpy()
         centres = np.broadcast_to(centres, (frames, views, 3))
-        sums = [np.zeros((frames, *shape), np.float32) for shape in ((count, 3), (count,), (3,), (views, count), (views, 2))]
+        sums = [
+            np.zeros((frames, *shape), np.float32) for shape in ((count, 3), (count,), (3,), (views, count), (views, 2))
+        ]
         total, length = np.zeros(frames, np.float32), min(_WINDOW, -(-frames // stride))
         for (at,), (fade,) in windows(frames, length, _WINDOW - _OVERLAP, stride, 1):
             at, fade = at[fade > 0], fade[fade > 0]
-            last = self(*(torch.from_numpy(x[at])[None].to(self.device) for x in (guess, centres, rays, confidence)))[-1]
+            last = self(*(torch.from_numpy(x[at])[None].to(self.device) for x in (guess, centres, rays, confidence)))[
+                -1
+            ]
             for so_far, part in zip(sums, (last.joints.movedim(0, -1), last.radius, last.up.movedim(0, -1), *last[3:])):
                 so_far[at] += (part[0].cpu().numpy().T * fade).T
             total[at] += fade
@@ -154,13 +170,23 @@ def _carrier(name: str) -> str:
     return name if name in JOINTS else "neck" if name == "mid_shoulder" else _carrier(SITES[name].origin)
 
 
-def _report(footage: Footage, joints: np.ndarray, radius: np.ndarray, rows: np.ndarray, believed: np.ndarray, swapped: np.ndarray, left_out: dict) -> RigLiftResult:
+def _report(
+    footage: Footage,
+    joints: np.ndarray,
+    radius: np.ndarray,
+    rows: np.ndarray,
+    believed: np.ndarray,
+    swapped: np.ndarray,
+    left_out: dict,
+) -> RigLiftResult:
     limbs = np.array([[_carrier(name).endswith(limb) for name in footage.names] for limb in (ARMS, LEGS)])
     twins, given = mirror_indices(footage.names), footage.confidence > 0
     turned = (swapped @ limbs) & (twins != np.arange(len(twins)))
     keypoints = np.where(turned[..., None], footage.keypoints[:, :, twins], footage.keypoints)
     confidence = np.where(turned, footage.confidence[:, :, twins], footage.confidence)
-    result = finish(replace(footage, keypoints=keypoints, confidence=confidence * believed[..., None]), joints, JOINTS, rows)
+    result = finish(
+        replace(footage, keypoints=keypoints, confidence=confidence * believed[..., None]), joints, JOINTS, rows
+    )
 
     rows, own = rows if footage.rows is not None else result.cameras.rows()[None], result.joints[:, : len(twins)]
     seen = confidence > 0
@@ -168,8 +194,20 @@ def _report(footage: Footage, joints: np.ndarray, radius: np.ndarray, rows: np.n
     pixels = np.hypot(gaps[..., 0], gaps[..., 1]) * seen
     distance = np.linalg.norm(own.mean(1, keepdims=True) - rows_to_centres(rows), axis=-1)
     metres = pixels * (distance / rows[..., 0]).astype(np.float32)[..., None]
-    rejected = (faults.far_frames(metres, seen) | ~believed)[..., None] | (metres > max(0.15, 5 * np.median(metres[seen])))
+    rejected = (faults.far_frames(metres, seen) | ~believed)[..., None] | (
+        metres > max(0.15, 5 * np.median(metres[seen]))
+    )
     rejected, pixels = (np.where(turned, x[:, :, twins], x) for x in (rejected, pixels))
-    by_view = np.array([np.median(pixels[:, v][given[:, v]]) if given[:, v].any() else 0 for v in range(given.shape[1])])
+    by_view = np.array(
+        [np.median(pixels[:, v][given[:, v]]) if given[:, v].any() else 0 for v in range(given.shape[1])]
+    )
     uncertainty = radius[:, indices(JOINTS, map(_carrier, result.names))].astype(np.float32)
-    return RigLiftResult(*vars(result).values(), uncertainty, pixels, by_view, rejected & given, turned & given, dict(sorted(left_out.items())))
+    return RigLiftResult(
+        *vars(result).values(),
+        uncertainty,
+        pixels,
+        by_view,
+        rejected & given,
+        turned & given,
+        dict(sorted(left_out.items())),
+    )

@@ -26,7 +26,9 @@ class RigLiftNetwork(nn.Module):
         self.sketch, self.refiner = PoseIRMNetwork(config.sketch).requires_grad_(False), Refiner(config.rounds)
 
 
-def first_guess(poses: np.ndarray, R: np.ndarray, centres: np.ndarray, rays: np.ndarray, confidence: np.ndarray, clips: int = 1) -> Tensor:
+def first_guess(
+    poses: np.ndarray, R: np.ndarray, centres: np.ndarray, rays: np.ndarray, confidence: np.ndarray, clips: int = 1
+) -> Tensor:
     """`guess_joints` as world joints [clips, T, J, 3]. Where no view placed the pelvis, it is interpolated."""
     arrays = (np.ascontiguousarray(x, np.float32) for x in (poses, R, centres, rays, confidence))
     pose, pelvis, found = (torch.from_numpy(x).unflatten(0, (clips, -1)) for x in guess_joints(*arrays))

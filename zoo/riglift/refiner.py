@@ -83,7 +83,11 @@ def _inspect(joints: Tensor, centres: Tensor, rays: Tensor, confidence: Tensor) 
     features = (
         *(score - 0.6, 4 * (score - _mean(score, seen, 1, 3)), miss - usual, usual, jitter, nearby - 0.5),
         *(_mean(miss, seen, 3) - usual, _mean(miss, seen, 1, 3) - usual, _mean(miss, seen, 2) - usual),
-        *(_blur(miss * seen, 1) / nearby.clamp(min=0.1) - usual, 2 / views.clamp(min=1), (-margin.abs() / 4).exp() @ limbs),
+        *(
+            _blur(miss * seen, 1) / nearby.clamp(min=0.1) - usual,
+            2 / views.clamp(min=1),
+            (-margin.abs() / 4).exp() @ limbs,
+        ),
     )
     return ray, step, torch.stack(torch.broadcast_tensors(*features)), seen, swapped
 
@@ -114,10 +118,14 @@ class _TimeBlock(FeedForward):
 class Round(nn.Module):
     def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.weigh = nn.Sequential(nn.Linear(_RAY_FEATURES, 16), nn.ReLU(), nn.Linear(16, 16), nn.ReLU(), nn.Linear(16, 1))
+        self.weigh = nn.Sequential(
+            nn.Linear(_RAY_FEATURES, 16), nn.ReLU(), nn.Linear(16, 16), nn.ReLU(), nn.Linear(16, 1)
+        )
         self.joint_trust = nn.Parameter(torch.zeros(_COUNT))
         self.embed = nn.Linear(_COUNT * _JOINT_FEATURES, width)
-        self.blocks = nn.Sequential(*(_TimeBlock(width, (1, 2, 4, 8, 1)[i % 5]) for i in range(layers)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(
+            *(_TimeBlock(width, (1, 2, 4, 8, 1)[i % 5]) for i in range(layers)), nn.LayerNorm(width)
+        )
         self.out = nn.Linear(width, _COUNT * _JOINT_OUTPUTS + 2)
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.out.bias)
@@ -160,7 +168,9 @@ class Round(nn.Module):
             change = 0.02 * own[:3] + 0.3 * (own[3] * step + own[4] * slack)
             for gate, bend, usual in zip(own[6:], bends, (0.5, 0.15, 0.0)):
                 change = change + (usual + 0.2 * gate) * bend
-            up = _turn(functional.pad(0.05 * outputs[..., :2], (0, 1), value=1).permute(2, 0, 1), cos[..., 0], -sin[..., 0])
+            up = _turn(
+                functional.pad(0.05 * outputs[..., :2], (0, 1), value=1).permute(2, 0, 1), cos[..., 0], -sin[..., 0]
+            )
             return Refined(met + _turn(change, cos, -sin), 0.06 * (0.5 * own[5]).exp(), up, weights, swapped)
 
 

@@ -49,7 +49,9 @@ class DapsaNoise(FittedNoise):
     @classmethod
     def typical(cls) -> Self:
         """What `noise="dapsa"` uses."""
-        return cls(JOINT_NAMES, *np.array([_TYPICAL.get(name.split("_")[-1], _TYPICAL_OTHER) for name in JOINT_NAMES]).T)
+        return cls(
+            JOINT_NAMES, *np.array([_TYPICAL.get(name.split("_")[-1], _TYPICAL_OTHER) for name in JOINT_NAMES]).T
+        )
 
     @classmethod
     def fit(

@@ -202,7 +202,11 @@ def _report(
 ) -> None:
     """One view's detections in one frame."""
     blind, spell = in_spell(fork(key, 0), seconds, 0.25, detector.blind), 1.5 * detector.fast
-    swapped = False, in_spell(fork(key, 1), seconds, spell, detector.swaps), in_spell(fork(key, 2), seconds, spell, detector.swaps)
+    swapped = (
+        False,
+        in_spell(fork(key, 1), seconds, spell, detector.swaps),
+        in_spell(fork(key, 2), seconds, spell, detector.swaps),
+    )
     slow, fast = blend_at(fork(key, 3), seconds, detector.slow), blend_at(fork(key, 4), seconds, detector.fast)
     constant_key, white_key, weights = fork(key, 5), fork(fork(key, 6), frame), detector.weights
     for j in range(len(seen)):

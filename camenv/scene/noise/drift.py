@@ -18,7 +18,12 @@ _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 4096) for i in range(409
 def four_normals(key: int, index: int) -> Four:
     """Four standard normals from one hash, by table; they reach ±3.7."""
     bits = fork(key, index)
-    return _QUANTILES[bits & 4095], _QUANTILES[bits >> 16 & 4095], _QUANTILES[bits >> 32 & 4095], _QUANTILES[bits >> 48 & 4095]
+    return (
+        _QUANTILES[bits & 4095],
+        _QUANTILES[bits >> 16 & 4095],
+        _QUANTILES[bits >> 32 & 4095],
+        _QUANTILES[bits >> 48 & 4095],
+    )
 
 
 @inline

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from camenv.body.skeleton import BODY, Names, indices, joint_names
 from camenv.errors import InputError, number, shaped
 from camenv.geometry.cameras import Cameras
+from camenv.geometry.gaps import bridge_gaps
 from camenv.geometry.triangulation import triangulate, triangulate_rows
 from camenv.scene.noise.base import FittedNoise, Noise, NoNoise, check_recording, check_samples
 from camenv.scene.noise.detector import DetectorNoise
@@ -68,10 +69,7 @@ class MvcpsaNoise(FittedNoise):
         errors = (triangulate(pixels, cameras, scores) - world) @ _subject_axes(world, names).mT
         known = np.isfinite(errors).all(-1)
         check_samples(known.sum(0), names, "frames seen by two cameras")
-        frames = np.arange(len(errors))
-        for j, axis in np.ndindex(errors.shape[1:]):
-            errors[:, j, axis] = np.interp(frames, frames[known[:, j]], errors[known[:, j], j, axis])
-        return cls(names, errors, fps)
+        return cls(names, bridge_gaps(errors), fps)
 
     def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
         frames = first + np.arange(sight.shape[1])

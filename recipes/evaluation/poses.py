@@ -10,9 +10,10 @@ from camenv import LIMBS
 from camenv.body.skeleton import indices
 from camenv.envs.simulator import MotionsLike
 from camenv.render import codes
+from recipes.evaluation.cases import SEED
 from zoo.record import Measurement
 
-SEED, BATCH = 2**40, 128  # No training run is likely to have this seed.
+BATCH = 128
 
 
 def pose_targets(truth: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +34,12 @@ def viewpoint_errors_deg(viewpoint: np.ndarray, truth: np.ndarray) -> np.ndarray
     return np.degrees(np.arccos(cosines.clip(-1, 1)))
 
 
+def pose_errors(result: Any, truth: dict[str, np.ndarray]) -> np.ndarray:
+    """[2, N]: the joints' error in millimetres, and the viewpoint's in degrees."""
+    joints, viewpoint = pose_targets(truth)
+    return np.array([scaled_errors_mm(result.joints, joints), viewpoint_errors_deg(result.viewpoint, viewpoint)])
+
+
 def image_batches(motions: MotionsLike, count: int, **arguments: Any) -> Iterator[tuple[dict, dict]]:
     env = camenv.make(views=1, motions=motions, skeleton=codes.JOINTS, rig="dome", noise=None, **arguments)
     env.reset(seed=SEED)
@@ -43,10 +50,8 @@ def image_batches(motions: MotionsLike, count: int, **arguments: Any) -> Iterato
 def measure_pose(model: Any, motions: MotionsLike, name: str, count: int = 8192) -> list[Measurement]:
     found = []
     for style in ("cube", "flat"):
-        errors = []
-        for obs, truth in image_batches(motions, count, observe="image", style=style):
-            result, (joints, viewpoint) = model.predict(obs["image"][:, 0, 0]), pose_targets(truth)
-            errors.append((scaled_errors_mm(result.joints, joints), viewpoint_errors_deg(result.viewpoint, viewpoint)))
+        batches = image_batches(motions, count, observe="image", style=style)
+        errors = [pose_errors(model.predict(obs["image"][:, 0, 0]), truth) for obs, truth in batches]
         means = zip(("mpjpe_mm", "viewpoint_deg"), np.hstack(errors).mean(1))
         found += [Measurement(data=f"{name}, {style} images", metric=metric, value=value) for metric, value in means]
     return found

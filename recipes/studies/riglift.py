@@ -1,0 +1,83 @@
+"""camenv study riglift --motions cmu-train --out study
+
+What riglift promises beyond joint error, on held-out scenes of 20 seconds; and the weight of its variance penalty.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import zoo
+from camenv import LIMBS, DetectorNoise, Motions
+from camenv.body.skeleton import PARENT, indices
+from camenv.geometry.metrics import fit_rotation_and_scale, fit_similarity
+from recipes.evaluation.cases import Case, simulated_cases
+from recipes.evaluation.lifters import errors_of, limbs_of, measure_lifter, mpjpe_mm
+from recipes.train import run_task
+from recipes.train_riglift import RigLiftTask
+from recipes.training.data import TrainingData
+from zoo.lifting.size import stature
+from zoo.record import Measurement, averages
+
+SCENES, FRAMES, STEPS, WEIGHTS = 32, 600, 300, (0, 1, 10, 100)
+_FAR = [name for name in LIMBS if PARENT[name] in LIMBS]
+_BONES = indices(LIMBS, _FAR), indices(LIMBS, map(PARENT.__getitem__, _FAR))
+
+
+def study(
+    data: TrainingData, tests: dict[str, Any], out: Path, steps: int | None, model: str | None
+) -> Iterator[list[Measurement]]:
+    yield long_scenes(zoo.from_pretrained(model or "riglift"), data.held_out)
+    found = []
+    for weight in WEIGHTS:
+        settings = {"irm": weight, "network": {"rounds": [[64, 2], [96, 3]]}}
+        task = run_task(RigLiftTask, settings, data, out / f"irm-{weight}", steps or STEPS)
+        errors = measure_lifter(task.model, data.held_out, "", 96, (("wide", 4), ("wide", 2)))
+        found += [
+            Measurement(data=f"λ = {weight}", metric=f"{error.metric}, {error.data.split(', ')[-1]}", value=error.value)
+            for error in errors
+            if error.metric in ("mpjpe_mm", "worst_mm")
+        ]
+    yield found
+
+
+def long_scenes(lifter: Any, motions: Any, count: int = SCENES) -> list[Measurement]:
+    if isinstance(motions, Motions):  # Short clips would play back and forth, with the same poses again and again.
+        motions = Motions([clip for clip in motions if len(clip.joints) / clip.fps >= 15] or motions, vary=True)
+    cases = list(simulated_cases(motions, count + 1, FRAMES, rig="wide", views=4, noise=DetectorNoise(mishaps=False)))
+    rows = [_check(lifter, case, other) for case, other in zip(cases, cases[1:])]
+    means = averages("", rows)
+    medians = {key: np.median([row[key] for row in rows]) for key in rows[0]}
+    return [
+        Measurement(data=mean.metric, metric=kind, value=value)
+        for mean in means
+        for kind, value in (("mean", mean.value), ("median", medians[mean.metric]))
+    ]
+
+
+def _check(lifter: Any, case: Case, other: Case) -> dict[str, float]:
+    result = case.lifted_by(lifter, height=stature(case.truth, LIMBS))
+    limbs, truth = limbs_of(result), case.truth
+    lengths, true_lengths = (np.linalg.norm(x[:, _BONES[0]] - x[:, _BONES[1]], axis=-1).mean(0) for x in (limbs, truth))
+    turn, _ = fit_rotation_and_scale(limbs - limbs.mean((0, 1)), truth - truth.mean((0, 1)))
+    misses = np.linalg.norm(fit_similarity(truth, limbs)(truth) - limbs, axis=-1)
+
+    # For the first 80% of the clip, the last view shows somebody else; or is not given at all.
+    keypoints, confidence, stray = case.keypoints.copy(), case.confidence.copy(), slice(0, round(0.8 * FRAMES))
+    scale = case.cameras.image_size[-1] / other.cameras.image_size[0]
+    keypoints[stray, -1], confidence[stray, -1] = other.keypoints[stray, 0] * scale.min(), other.confidence[stray, 0]
+    strayed = replace(case, keypoints=keypoints, confidence=confidence)
+    dropped = replace(case, keypoints=keypoints[:, :-1], confidence=confidence[:, :-1], cameras=case.cameras[:-1])
+    errors = errors_of(result, case)
+    return {
+        **{key: errors[key] for key in ("mpjpe_mm", "focal_percent")},
+        "limb_length_percent": 100 * np.abs(lengths / true_lengths - 1).mean(),
+        "up_deg": np.degrees(np.arccos(min(turn[2, 2], 1))),
+        "within_uncertainty_percent": 100 * (misses < result.uncertainty[:, indices(result.names, LIMBS)]).mean(),
+        "given_cameras_mm": mpjpe_mm(limbs_of(case.lifted_by(lifter, cameras=case.cameras)), truth),
+        "bystander_view_mm": mpjpe_mm(limbs_of(strayed.lifted_by(lifter)), truth),
+        "dropped_view_mm": mpjpe_mm(limbs_of(dropped.lifted_by(lifter)), truth),
+    }

@@ -1,0 +1,44 @@
+"""One picture of a prediction, as in the paper's Fig. 5."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from camenv.body.skeleton import indices
+from camenv.render import codes
+from camenv.render.solids import LIMB_PARTS, PART_COLOURS
+
+if TYPE_CHECKING:
+    from zoo.abstract_pose.model import PoseResult
+
+_LIMB_COLOURS = {end: colour / 255 for (_, end, _), colour in zip(LIMB_PARTS.values(), PART_COLOURS[1:])}
+_COLOURS = np.array([_LIMB_COLOURS.get(name, np.full(3, 0.55)) for name in codes.BONES])
+
+
+def plot_prediction(image: np.ndarray, result: "PoseResult") -> Figure:
+    """The input, the viewpoint's heatmap, the bones' heatmaps in their parts' colours, and the reconstruction."""
+    assert result.bone_heatmaps is not None and result.viewpoint_heatmap is not None
+    figure = Figure((14, 3.8), layout="constrained")
+    seen, view, bones = (figure.add_subplot(1, 4, place) for place in (1, 2, 3))
+    seen.imshow(image)
+    seen.set(title="Abstract image", xticks=[], yticks=[])
+    view.imshow(result.viewpoint_heatmap[0], "magma", origin="lower", extent=(-180, 180, -90, 90), aspect=2)
+    view.set(title="Viewpoint", xlabel="azimuth from the subject's front (°)", ylabel="elevation (°)")
+    layers = result.bone_heatmaps[0].clip(0, 1)[..., None] ** 0.5 * _COLOURS[:, None, None]
+    bones.imshow(layers.max(0), origin="lower", extent=(-180, 180, -180, 180))
+    bones.set(title="Bones (two peaks each)", xlabel="angle in the image (°)", ylabel="tilt from the image plane (°)")
+    _draw_pose(figure.add_subplot(1, 4, 4, projection="3d"), result.joints_subject[0], result.viewpoint[0])
+    return figure
+
+
+def _draw_pose(axes: Any, joints: np.ndarray, viewpoint: np.ndarray) -> None:
+    for end, start, colour in zip(indices(codes.JOINTS, codes.BONES), codes.BONE_PARENTS, _COLOURS):
+        axes.plot(*joints[[start, end]].T, color=0.85 * colour, linewidth=3)
+    towards = 0.8 * codes.angles_to_direction(viewpoint)
+    axes.quiver(0, 0, 0, *towards, color="black", arrow_length_ratio=0.15, linewidth=1)
+    axes.text(*1.1 * towards, "camera")
+    span, ticks = (-0.9, 0.9), (-0.5, 0, 0.5)
+    axes.set(title="Pose in the subject's axes (m)", xlabel="forward", ylabel="left", box_aspect=(1, 1, 1))
+    axes.set(xlim=span, ylim=span, zlim=span, xticks=ticks, yticks=ticks, zticks=ticks)
+    axes.view_init(15, np.degrees(viewpoint[0]) + 50)
