@@ -12,7 +12,10 @@ from camenv.envs.pose_room import PoseRoom
 from camenv.errors import InputError, one_of
 from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import triangulate
+from camenv.io.calibration import read_calibration, write_calibration
+from camenv.io.detections import read_detections
 from camenv.io.motion import load_motions, save_motion
+from camenv.io.sightings import Detections
 from camenv.render.images import Style, flat_image
 from camenv.render.solids import PART_COLOURS, PARTS
 from camenv.scene.noise import DapsaNoise, DetectorNoise, MvcpsaNoise, SimulatedMvcpsaNoise, load_noise
@@ -28,6 +31,7 @@ __all__ = [
     "Cameras",
     "Clip",
     "DapsaNoise",
+    "Detections",
     "DetectorNoise",
     "DomeRig",
     "GeneratedMotions",
@@ -44,8 +48,11 @@ __all__ = [
     "load_motions",
     "load_noise",
     "make",
+    "read_calibration",
+    "read_detections",
     "save_motion",
     "triangulate",
+    "write_calibration",
 ]  # fmt: skip
 
 ENV_IDS = ("PoseRoom-v0",)

@@ -12,7 +12,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": True}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": True}
 _MICROSECONDS_PER_THREAD = 100  # A shorter share costs more to hand over than it saves.
 
 
@@ -26,7 +26,7 @@ def inline(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(**_OPTIONS, **options)(function)
     # numba checks only a kernel's own file, so after an upgrade it would run old copies of the kernels that it calls.
     index = compiled._cache._cache_file
@@ -36,7 +36,8 @@ def _compile(function: Function, **options: bool) -> Function:
 
 @cache
 def _package_digest() -> int:
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
+    sources = sorted(path for path in Path(__file__).parent.rglob("*.py") if path.parent.name != "io")
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
 @cache

@@ -13,5 +13,5 @@ PARTS = {
 
 def benchmark(parts: list[str]) -> None:
     for part in [one_of("benchmark", part, PARTS) for part in parts] or PARTS:
-        for name, value in PARTS[part]():  # type: ignore[operator]
+        for name, value in PARTS[part]():
             print(f"{value:10,.{1 if value >= 10 else 2}f}  {name}", flush=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-DEFAULT_LIFTER = "poseirm"
+DEFAULT_LIFTER = "riglift"
 Model = Annotated[str, Argument(help="A bundled model's name, a folder, or a Hub id.")]
 Lifter = Annotated[str, Option(help="The lifter: a bundled name, a folder, or a Hub id.")]
 Motions = Annotated[str, Option(help="'builtin', a motion file, or a folder of them.")]
@@ -38,19 +38,27 @@ def demo(
 
 @app.command()
 def lift(
-    cameras: Annotated[list[Path], Argument(help="A folder of OpenPose JSON files for each camera.")],
-    out: Annotated[Path, Option(help="Where motion.npz goes.")],
+    cameras: Annotated[
+        list[Path], Argument(help="Each camera's detections: OpenPose, DeepLabCut, MMPose, COCO, NumPy.")
+    ],
+    out: Annotated[Path, Option(help="Where the motion, the cameras and the report go.")],
     model: Lifter = DEFAULT_LIFTER,
-    joints: Annotated[str | None, Option(help="A layout such as body25, or joint names between commas.")] = None,
+    joints: Annotated[str | None, Option(help="A layout, or names between commas. [default: recognised]")] = None,
     image_size: Annotated[str | None, Option(metavar="WxH[,WxH...]", help="Once, or for each camera.")] = None,
-    fps: Annotated[float, Option(help="Frames a second.")] = 30,
+    fps: Annotated[str | None, Option(metavar="N[,N...]", help="Once, or for each camera. [default: 30]")] = None,
     height: Annotated[float | None, Option(help="The person's, in metres; otherwise an average adult's.")] = None,
+    offsets: Annotated[
+        str | None, Option(metavar="S,S...", help="When each camera started, in seconds. [default: from the motion]")
+    ] = None,
+    person: Annotated[int | None, Option(help="Whom to follow in the first camera. [default: who moves most]")] = None,
+    calibration: Annotated[Path | None, Option(help="Known cameras: Anipose, Pose2Sim or Caliscope TOML.")] = None,
     force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False,
 ) -> None:
     """Turn each camera's 2D detections into 3D motion."""
-    from recipes.lift import lift_folders
+    from recipes.lift import lift
 
-    lift_folders(cameras, out, model, joints, image_size, fps, height, force)
+    options = {"model": model, "height": height, "person": person, "calibration": calibration}
+    lift(cameras, out, force, joints, image_size, fps, offsets, **options)
 
 
 @app.command()

@@ -12,9 +12,9 @@ import camenv
 from camenv.geometry.metrics import fit_similarity
 from camenv.io.atomic import atomic_write
 from camenv.render import picture
+from recipes.capture.pipeline import load_lifter
 from recipes.evaluation.cases import Case
 from recipes.evaluation.lifters import limbs_of, mpjpe_mm, triangulated
-from recipes.lift import load_lifter
 from recipes.outputs import check_free
 
 ANIMATION, SHEET = "demo.gif", "abstract-images.png"

@@ -33,7 +33,8 @@ def evaluate(
         raise InputError(f"a {type(model).__name__} has no lift method, so it cannot be measured on keypoints")
     if cases:
         return [error for name, group in stored_cases(cases).items() for error in measure_cases(model, group, name)]
-    return (measure_lifter if hasattr(model, "lift") else measure_pose)(model, *test_motions(motions), *sizes)
+    measure: Any = measure_lifter if hasattr(model, "lift") else measure_pose
+    return measure(model, *test_motions(motions), *sizes)
 
 
 def test_motions(motions: str) -> tuple[Any, str]:

@@ -35,9 +35,9 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
 
 def make_task(kind: Any, settings: dict[str, Any], data: TrainingData) -> Task:
     for name in settings:
-        one_of(f"{kind.name} setting", name, list(kind.Settings.model_fields))
+        one_of(f"{kind.name} setting", name, list(kind.Options.model_fields))
     try:
-        checked = kind.Settings(**settings)
+        checked = kind.Options(**settings)
     except ValidationError as error:
         raise InputError(describe_errors(error)) from None
     with torch.random.fork_rng([]):

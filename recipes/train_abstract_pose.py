@@ -34,7 +34,7 @@ class AbstractPoseSettings(Settings):
     }
     preset: Literal["tiny", "cpu", "paper"] = "cpu"
     network: AbstractPoseConfig = AbstractPoseConfig()
-    batch: int = Field(384, ge=4, multiple_of=4)
+    batch: int = Field(256, ge=4, multiple_of=4)
     flat: float = Field(0.5, ge=0, le=1, description="the share of flat images")
     dome_rows: int = Field(24, ge=1, le=24)
     dropped: float = Field(0.08, ge=0, le=1, description="the share of limbs left out of the spoiled images")
@@ -42,7 +42,7 @@ class AbstractPoseSettings(Settings):
 
 
 class AbstractPoseTask(Task):
-    name, Settings, cycle = "abstract-pose", AbstractPoseSettings, len(_SIZES)
+    name, Options, cycle = "abstract-pose", AbstractPoseSettings, len(_SIZES)
     settings: AbstractPoseSettings
     model: AbstractPose
 

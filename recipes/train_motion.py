@@ -63,7 +63,7 @@ class FlowNetwork(nn.Module):
 
 
 class MotionTask(Task):
-    name, Settings = "motion", MotionSettings
+    name, Options = "motion", MotionSettings
     settings: MotionSettings
     model: FlowNetwork  # type: ignore[assignment]
 

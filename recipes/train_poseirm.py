@@ -38,7 +38,7 @@ class PoseIRMSettings(LifterSettings):
 
 
 class PoseIRMTask(LifterTask):
-    name, Settings = "poseirm", PoseIRMSettings
+    name, Options = "poseirm", PoseIRMSettings
     settings: PoseIRMSettings
     model: PoseIRM
 
@@ -67,7 +67,7 @@ class PoseIRMTask(LifterTask):
 
 
 def targets(truth: dict[str, np.ndarray]) -> Prediction:
-    """What the network should say. Keypoints show neither the body's size nor the world's heading, so both are fixed."""
+    """What the network should say. Keypoints show neither body size nor the world's heading, so both are fixed."""
     joints, R, K, size = truth["joints"], truth["R"], truth["K"], truth["image_size"]
     middle = joints[:, joints.shape[1] // 2]
     body = body_size(middle[:, None])[:, None, None]

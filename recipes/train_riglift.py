@@ -43,7 +43,7 @@ class RigLiftSettings(LifterSettings):
 
 
 class RigLiftTask(LifterTask):
-    name, Settings = "riglift", RigLiftSettings
+    name, Options = "riglift", RigLiftSettings
     settings: RigLiftSettings
     model: RigLift
 
@@ -81,11 +81,12 @@ class RigLiftTask(LifterTask):
     @torch.no_grad()
     def _guess(self, batch: dict[str, Tensor]) -> Tensor:
         clips, frames = batch["kept"].shape
-        halves = (batch[key].unflatten(1, (2, -1)).flatten(0, 1) for key in ("keypoints", "confidence"))
-        poses = self.model.network.sketch(*describe(*halves, batch["image_size"].repeat_interleave(2, 0))).poses
+        keypoints, confidence = (batch[key].unflatten(1, (2, -1)).flatten(0, 1) for key in ("keypoints", "confidence"))
+        sizes = batch["image_size"].repeat_interleave(2, 0)
+        poses = self.model.network.sketch(*describe(keypoints, confidence, sizes)).poses
         cameras = (batch[key].repeat_interleave(frames, 0) for key in ("R", "centres"))
         arrays = poses.flatten(0, 1), *cameras, batch["rays"].flatten(0, 1), batch["confidence"].flatten(0, 1)
-        return first_guess(*(x.float().cpu().numpy() for x in arrays), clips=clips).to(poses.device)  # type: ignore[misc]
+        return first_guess(*(x.float().cpu().numpy() for x in arrays), clips=clips).to(poses.device)  # type: ignore
 
     def losses(self, forward: nn.Module, batch: dict[str, Tensor], ranks: Ranks) -> dict[str, Tensor]:
         rounds = forward(self._guess(batch), batch["centres"][:, None], batch["rays"], batch["confidence"])

@@ -56,7 +56,13 @@ def python():
     """Runs a fresh interpreter, which must succeed, and returns all that it printed."""
 
     def run(*words, env=None):
-        done = subprocess.run([sys.executable, *map(str, words)], env=os.environ | (env or {}), text=True, capture_output=True, timeout=240)
+        done = subprocess.run(
+            [sys.executable, *map(str, words)],
+            env=os.environ | (env or {}),
+            text=True,
+            capture_output=True,
+            timeout=240,
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 

@@ -21,7 +21,10 @@ def gradients(motions, **changes):
     found, data = {}, load_training_data(motions)
     with join_ranks("cpu") as ranks:
         for name, kind in TASKS.items():
-            task, noise = make_task(kind, {**SMALL[name], "mixed_precision": False, **changes}, data), torch.Generator().manual_seed(0)
+            task, noise = (
+                make_task(kind, {**SMALL[name], "mixed_precision": False, **changes}, data),
+                torch.Generator().manual_seed(0),
+            )
             for weight in task.model.parameters():  # Layers that start at zero would block most gradients.
                 weight.data += 0.02 * torch.randn(weight.shape, generator=noise)
             stepper = Stepper(task, ranks)

@@ -31,7 +31,9 @@ if sys.argv[1] == "offline":
 else:
     commit = first.push_to_hub("me/model").rsplit("/", 1)[1]
     second.push_to_hub("me/model")
-    assert same(zoo.from_pretrained("me/model"), second) and same(zoo.from_pretrained("me/model", revision=commit), first)
+    assert same(zoo.from_pretrained("me/model"), second) and same(
+        zoo.from_pretrained("me/model", revision=commit), first
+    )
     refused("no revision 'v9'", zoo.from_pretrained, "me/model", revision="v9")
     refused("not on the Hub", zoo.from_pretrained, "me/other")
     refused("no other kind of weights", zoo.from_pretrained, "them/pickled")

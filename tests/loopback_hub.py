@@ -39,7 +39,10 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/api/repos/create":
             asked = json.loads(body)
             name = f"{asked['organization']}/{asked['name']}"
-            status, private = 409 if name in hub.repos else 200, asked.get("private") or asked.get("visibility") == "private"
+            status, private = (
+                409 if name in hub.repos else 200,
+                asked.get("private") or asked.get("visibility") == "private",
+            )
             hub.repos.setdefault(name, {"private": private, "commits": {}})
             return self.reply({"url": f"{hub.url}/{name}"}, status)
         found = re.fullmatch(r"(?:/api/models)?/([\w-]+/[\w-]+)(?:\.git)?(?:/(\w+)/(.*))?", path)
@@ -56,15 +59,21 @@ class Handler(BaseHTTPRequestHandler):
     def on_preupload(self, name, repo, rest, body):
         paths = [file["path"] for file in json.loads(body)["files"]]
         modes = ("lfs" if path.endswith(".safetensors") else "regular" for path in paths)
-        self.reply({"files": [{"path": path, "uploadMode": mode, "shouldIgnore": False} for path, mode in zip(paths, modes)]})
+        self.reply(
+            {"files": [{"path": path, "uploadMode": mode, "shouldIgnore": False} for path, mode in zip(paths, modes)]}
+        )
 
     def on_info(self, name, repo, rest, body):
         objects = json.loads(body)["objects"]
-        self.reply({"objects": [o | {"actions": {"upload": {"href": f"{self.server.url}/blobs/{o['oid']}"}}} for o in objects]})
+        self.reply(
+            {"objects": [o | {"actions": {"upload": {"href": f"{self.server.url}/blobs/{o['oid']}"}}} for o in objects]}
+        )
 
     def on_commit(self, name, repo, rest, body):
         entries = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] != "header"]
-        files = {e["path"]: self.server.blobs[e["oid"]] if "oid" in e else base64.b64decode(e["content"]) for e in entries}
+        files = {
+            e["path"]: self.server.blobs[e["oid"]] if "oid" in e else base64.b64decode(e["content"]) for e in entries
+        }
         sha = hashlib.sha1(body + bytes(len(repo["commits"]))).hexdigest()
         repo["commits"][sha] = files
         self.reply({"commitUrl": f"{self.server.url}/{name}/commit/{sha}", "commitOid": sha})
@@ -91,4 +100,9 @@ def loopback_hub():
 def client_environment(hub, home):
     """The client reads these when it is imported, so it runs in a process of its own."""
     settings = {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_HUB_CACHE": str(home / "hub"), "HF_TOKEN": TOKEN}
-    return settings | {"HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
+    return settings | {
+        "HF_HUB_DISABLE_XET": "1",
+        "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "NO_PROXY": "127.0.0.1",
+    }

@@ -62,7 +62,10 @@ def cut(name):
         (config(lambda c: c.update(family="bert")), "'bert'; choose from poseirm"),
         (cut("model.safetensors"), "cut short"),
         (cut("config.json"), "config.json is not"),
-        (lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"), "model.safetensors is missing"),
+        (
+            lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"),
+            "model.safetensors is missing",
+        ),
     ],
 )
 def test_loading_is_strict(tmp_path, spoil, message):

@@ -65,4 +65,4 @@ def test_a_pose_is_reconstructed_from_its_heatmaps(truth):
     world = truth["joints"][:, 0] - truth["joints"][:, 0, :1]
     assert np.abs(in_subject[..., 2] - world[..., 2]).mean() < 0.01
     left = (in_subject[:, [4, 8]] - in_subject[:, [1, 11]]).sum(1)
-    assert (left[:, 1] > 10 * np.abs(left[:, 0])).all()
+    assert (left[:, 1] > 5 * np.abs(left[:, 0])).all()

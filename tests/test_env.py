@@ -35,8 +35,20 @@ def test_gymnasiums_checker_finds_nothing(arguments):
 
 def test_shapes_are_as_documented(clips):
     env = camenv.make(motions=clips, views=3, observe=EVERYTHING, image_size=32, skeleton="halpe26")
-    per_view = {"keypoints": (3, 26, 2), "confidence": (3, 26), "occlusion": (3, 9, 9), "image": (3, 32, 32, 3), "labels": (3, 32, 32)}
-    per_frame = {"joints": (26, 3), "keypoints": (3, 26, 2), "visible": (3, 26), "image_K": (3, 3, 3), "image_R": (3, 3, 3)}
+    per_view = {
+        "keypoints": (3, 26, 2),
+        "confidence": (3, 26),
+        "occlusion": (3, 9, 9),
+        "image": (3, 32, 32, 3),
+        "labels": (3, 32, 32),
+    }
+    per_frame = {
+        "joints": (26, 3),
+        "keypoints": (3, 26, 2),
+        "visible": (3, 26),
+        "image_K": (3, 3, 3),
+        "image_R": (3, 3, 3),
+    }
     fixed = {"K": (3, 3, 3), "distortion": (3, 5), "R": (3, 3, 3), "t": (3, 3)}
 
     def shapes(arrays):
@@ -71,7 +83,9 @@ def test_a_vector_env_plays_the_single_envs_episodes(clips, mode):
     vector.reset(seed=10), single.reset(seed=11)
     for _ in range(3):
         (obs, rewards, *_, truth), (own, reward, *_, own_truth) = vector.step(action), single.step(action[1])
-        assert same(obs["keypoints"][1], own["keypoints"]) and same(truth["R"][1], own_truth["R"]) and rewards[1] == reward
+        assert (
+            same(obs["keypoints"][1], own["keypoints"]) and same(truth["R"][1], own_truth["R"]) and rewards[1] == reward
+        )
     vector.close()
 
 
@@ -81,15 +95,20 @@ def test_a_batch_shares_settings_and_splits_among_processes(clips):
     obs, truth = env.sample(24, 2, settings=8, compare=4)
     assert truth["setting"].tolist() == np.arange(8).repeat(3).tolist()
     R, joints = truth["R"].reshape(8, 3, -1), truth["joints"].reshape(2, 4, 3, -1)
-    assert (R == R[:, :1]).all() and len(np.unique(R[:, 0], axis=0)) == 8
+    assert (R[:, :1] == R).all() and len(np.unique(R[:, 0], axis=0)) == 8
     assert (joints == joints[:, :1]).all() and len(np.unique(joints[:, 0].reshape(6, -1), axis=0)) == 6
     half, half_truth = env.sample(24, 2, settings=8, compare=4, start=0, share=(1, 2))
-    assert same(half["keypoints"], obs["keypoints"][truth["setting"] % 2 == 1]) and set(half_truth["setting"]) == {1, 3, 5, 7}
+    assert same(half["keypoints"], obs["keypoints"][truth["setting"] % 2 == 1]) and set(half_truth["setting"]) == {
+        1,
+        3,
+        5,
+        7,
+    }
     assert same(env.sample(5), env.sample(5, start=24))
 
 
 def test_actions_move_cameras_about_the_subject(clips):
-    env = camenv.make(motions=clips)
+    env = camenv.make(motions=clips, rig="h36m")
     cameras = env.sample_cameras()
     _, before = env.reset(seed=0, options={"cameras": cameras})
     assert same(before["R"], cameras.R.copy())
@@ -106,7 +125,12 @@ def test_cameras_stay_above_the_floor_and_observations_inside_their_space(clips)
     env.reset(seed=0)
     while not ended:
         obs, reward, terminated, ended, truth = env.step([[1, -1, -1], [0, -1, 1], [0, 1, -1], [-1, 1, 1]])
-        assert centres(truth)[:, 2].min() > 0.0999 and obs in env.observation_space and -0.5 <= reward < 0 and not terminated
+        assert (
+            centres(truth)[:, 2].min() > 0.0999
+            and obs in env.observation_space
+            and -0.5 <= reward < 0
+            and not terminated
+        )
 
 
 def test_the_reward_is_the_capped_error_of_triangulating(clips):
@@ -171,4 +195,6 @@ def test_bad_calls_are_refused(clips):
 
 
 def test_the_world_needs_no_torch(python):
-    python("-c", "import sys, camenv; camenv.make(observe='image').reset(); assert not {'torch', 'zoo'} & {*sys.modules}")
+    python(
+        "-c", "import sys, camenv; camenv.make(observe='image').reset(); assert not {'torch', 'zoo'} & {*sys.modules}"
+    )

@@ -17,14 +17,23 @@ CLIENT = Path(__file__).with_name("hub_client.py")
 
 def test_the_real_client_round_trips(python, tmp_path):
     with loopback_hub() as hub:
-        hub.repos["them/pickled"] = {"private": False, "commits": {"a" * 40: {"config.json": b"{}", "pytorch_model.bin": b"."}}}
+        hub.repos["them/pickled"] = {
+            "private": False,
+            "commits": {"a" * 40: {"config.json": b"{}", "pytorch_model.bin": b"."}},
+        }
         env = client_environment(hub, tmp_path)
         printed = python(CLIENT, "online", env=env)
         asked = len(hub.requests)
         printed += python(CLIENT, "offline", env=env | {"HF_HUB_OFFLINE": "1"})
     assert len(hub.requests) == asked and not any("pytorch_model" in path for _, path in hub.requests)
-    assert hub.repos["me/model"]["private"] and not hub.repos["me/open"]["private"] and len(hub.repos["me/open"]["commits"]) == 1
-    files = [content for repo in hub.repos.values() for commit in repo["commits"].values() for content in commit.values()]
+    assert (
+        hub.repos["me/model"]["private"]
+        and not hub.repos["me/open"]["private"]
+        and len(hub.repos["me/open"]["commits"]) == 1
+    )
+    files = [
+        content for repo in hub.repos.values() for commit in repo["commits"].values() for content in commit.values()
+    ]
     files += [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(TOKEN.encode() in content for content in [*files, printed.encode()])
 
@@ -38,9 +47,28 @@ def test_a_dry_run_shows_the_card_and_sends_nothing(command, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="kills processes by signal")
 def test_train_in_two_processes_kill_resume_publish_and_load(python, motion_folder, tmp_path):
     def launch(out):
-        run = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
-        options = ["--motions", motion_folder, "--steps", 40, "--set", "preset=tiny", "--save-every", 0, "--device", "cpu"]
-        return list(map(str, [*run, "--local-addr=127.0.0.1", "-m", "recipes", "train", "poseirm", "--out", out, *options]))
+        run = [
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            "--rdzv-backend=c10d",
+            "--rdzv-endpoint=127.0.0.1:0",
+        ]
+        options = [
+            "--motions",
+            motion_folder,
+            "--steps",
+            40,
+            "--set",
+            "preset=tiny",
+            "--save-every",
+            0,
+            "--device",
+            "cpu",
+        ]
+        return list(
+            map(str, [*run, "--local-addr=127.0.0.1", "-m", "recipes", "train", "poseirm", "--out", out, *options])
+        )
 
     killed, whole = tmp_path / "killed", tmp_path / "whole"
     with subprocess.Popen([sys.executable, *launch(killed)], stderr=subprocess.DEVNULL) as launcher:
@@ -59,9 +87,14 @@ def test_train_in_two_processes_kill_resume_publish_and_load(python, motion_fold
 
     keypoints = np.random.default_rng(0).uniform(100, 900, (5, 3, 17, 2))
     np.save(tmp_path / "in.npy", keypoints)
-    lift = "np.save(sys.argv[2], zoo.from_pretrained('owner/name').lift(np.load(sys.argv[1]), image_size=(1000, 1000)).joints)"
+    lift = "zoo.from_pretrained('owner/name').lift(np.load(sys.argv[1]), image_size=(1000, 1000))"
+    lift = f"np.save(sys.argv[2], {lift}.joints)"
     with loopback_hub() as hub:
-        assert "private" in python("-m", "recipes", "publish", killed, "owner/name", env=client_environment(hub, tmp_path / "mine"))
+        assert "private" in python(
+            "-m", "recipes", "publish", killed, "owner/name", env=client_environment(hub, tmp_path / "mine")
+        )
         theirs = client_environment(hub, tmp_path / "theirs")
         python("-c", f"import sys, numpy as np, zoo; {lift}", tmp_path / "in.npy", tmp_path / "out.npy", env=theirs)
-    assert np.array_equal(np.load(tmp_path / "out.npy"), zoo.from_pretrained(killed).lift(keypoints, image_size=(1000, 1000)).joints)
+    assert np.array_equal(
+        np.load(tmp_path / "out.npy"), zoo.from_pretrained(killed).lift(keypoints, image_size=(1000, 1000)).joints
+    )

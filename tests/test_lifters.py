@@ -44,7 +44,9 @@ def test_every_input_keypoint_comes_back_where_the_cameras_saw_it(lifter, clips,
     assert np.median(gaps, (0, 1)).max() < 15
 
 
-@pytest.mark.parametrize(("frames", "views", "fps"), [(1, 1, 30), (1, 4, 30), (2, 2, 240), (28, 32, 15), (170, 3, 120), (700, 2, 30)])
+@pytest.mark.parametrize(
+    ("frames", "views", "fps"), [(1, 1, 30), (1, 4, 30), (2, 2, 240), (28, 32, 15), (170, 3, 120), (700, 2, 30)]
+)
 def test_any_length_frame_rate_and_number_of_views_will_do(lifter, clips, frames, views, fps):
     case = next(simulated_cases(clips, 1, frames, views=views, fps=fps, noise=MILD))
     result = case.lifted_by(lifter)
@@ -78,16 +80,23 @@ def test_a_known_calibration_gives_its_own_world(lifter, case):
 
 def test_the_order_of_views_and_the_form_of_the_input_do_not_matter(lifter, case):
     plain, order = case.lifted_by(lifter), [2, 0, 3, 1]
-    shuffled = replace(case, keypoints=case.keypoints[:, order], confidence=case.confidence[:, order], cameras=case.cameras[order])
+    shuffled = replace(
+        case, keypoints=case.keypoints[:, order], confidence=case.confidence[:, order], cameras=case.cameras[order]
+    )
     assert mpjpe_mm(limbs_of(shuffled.lifted_by(lifter)), limbs_of(plain)) < 4
     gaps = np.where(case.confidence[..., None] > 0, case.keypoints, np.nan)
-    tensors = replace(case, keypoints=torch.tensor(gaps, requires_grad=True), confidence=torch.tensor(case.confidence).clamp(min=0.01))
+    tensors = replace(
+        case, keypoints=torch.tensor(gaps, requires_grad=True), confidence=torch.tensor(case.confidence).clamp(min=0.01)
+    )
     assert np.array_equal(tensors.lifted_by(lifter).joints, plain.joints)
 
 
 def test_frames_that_nobody_saw_are_bridged(lifter, case):
     blind = replace(case, confidence=case.confidence * (np.abs(np.arange(60) - 30) > 2)[:, None, None])
-    assert errors_of(blind.lifted_by(lifter), case)["world_mm"] < 1.3 * errors_of(case.lifted_by(lifter), case)["world_mm"] + 5
+    assert (
+        errors_of(blind.lifted_by(lifter), case)["world_mm"]
+        < 1.3 * errors_of(case.lifted_by(lifter), case)["world_mm"] + 5
+    )
 
 
 @pytest.mark.parametrize(
@@ -124,5 +133,10 @@ def test_windows_cover_every_frame(frames, stride):
 
 def test_real_footage(lifter, shared):
     reference = np.load(shared / "data/balancing/reference.npz")
-    result = lifter.lift(reference["keypoints"], reference["confidence"], joints="body25b", image_size=reference["image_size"], fps=60)
-    assert mpjpe_mm(result.joints[:, indices(result.names, LIMBS)], reference["truth"]) < {"poseirm": 45, "riglift": 30}[lifter.family]
+    result = lifter.lift(
+        reference["keypoints"], reference["confidence"], joints="body25b", image_size=reference["image_size"], fps=60
+    )
+    assert (
+        mpjpe_mm(result.joints[:, indices(result.names, LIMBS)], reference["truth"])
+        < {"poseirm": 45, "riglift": 30}[lifter.family]
+    )

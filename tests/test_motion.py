@@ -27,7 +27,9 @@ def sample(motions, count, frames, seed=0, skeleton=BODY, **arguments):
 def test_files_and_folders_round_trip(clips, motion_folder):
     loaded = camenv.load_motions(motion_folder)
     assert len(loaded) == len(clips) and len(camenv.load_motions(motion_folder / "03.npz")) == 1
-    assert all(np.array_equal(a.joints, b.joints) and (a.names, a.fps) == (b.names, b.fps) for a, b in zip(loaded, clips))
+    assert all(
+        np.array_equal(a.joints, b.joints) and (a.names, a.fps) == (b.names, b.fps) for a, b in zip(loaded, clips)
+    )
 
 
 def test_a_plain_file_needs_only_three_keys_and_the_limbs_in_any_order(clips, tmp_path):
@@ -56,7 +58,9 @@ def test_mirroring_swaps_the_sides_of_half_the_scenes(clips):
     flipped = np.abs(plain - mixed).max((1, 2)) > 1e-4
     assert 0.4 < flipped.mean() < 0.6
     np.testing.assert_allclose(mixed[flipped][:, mirror_indices(BODY), 2], plain[flipped][..., 2], atol=1e-5)
-    volume = [np.linalg.det(x[:, [1, 11, 17]] - x[:, :1]) for x in (plain[flipped], mixed[flipped][:, mirror_indices(BODY)])]
+    volume = [
+        np.linalg.det(x[:, [1, 11, 17]] - x[:, :1]) for x in (plain[flipped], mixed[flipped][:, mirror_indices(BODY)])
+    ]
     np.testing.assert_allclose(volume[0], -volume[1], atol=1e-5)
 
 

@@ -35,7 +35,9 @@ def test_fitted_models_save_and_load(clips, tmp_path, kind):
     obs, truth = record(clips, "dapsa", 1, 60)
     fitted = kind.fit(obs["keypoints"][0], truth["joints"][0], H36M, joints=LIMBS, confidence=obs["confidence"][0])
     fitted.save(tmp_path / "noise.npz")
-    before, after = (record(clips, model, 4, 3)[0]["keypoints"] for model in (fitted, camenv.load_noise(tmp_path / "noise.npz")))
+    before, after = (
+        record(clips, model, 4, 3)[0]["keypoints"] for model in (fitted, camenv.load_noise(tmp_path / "noise.npz"))
+    )
     assert np.array_equal(before, after)
     with pytest.raises(InputError, match="not fitted to pelvis"):
         camenv.make(noise=fitted)
@@ -46,7 +48,10 @@ def test_fitted_models_save_and_load(clips, tmp_path, kind):
 def test_mvcpsa_errs_in_3d_so_the_views_agree(clips):
     obs, truth = record(clips, "dapsa", 1, 150)
     source_error = np.linalg.norm(camenv.triangulate(obs["keypoints"][0], H36M) - truth["joints"][0], axis=-1)
-    fitted, target = MvcpsaNoise.fit(obs["keypoints"][0], truth["joints"][0], H36M, joints=LIMBS), camenv.dome_cameras()[[3, 400, 800]]
+    fitted, target = (
+        MvcpsaNoise.fit(obs["keypoints"][0], truth["joints"][0], H36M, joints=LIMBS),
+        camenv.dome_cameras()[[3, 400, 800]],
+    )
     for noise, tolerance in ((fitted, 0.05), ("mvcpsa", 0.7)):
         obs, truth = record(clips, noise, 300, 1, rig=target)
         joints = camenv.triangulate(obs["keypoints"][:, 0], target)
@@ -76,5 +81,7 @@ def test_detector_noise_swaps_whole_limbs(clips):
     obs, truth = record(clips, camenv.DetectorNoise(strength=0, mishaps=False), 300, 30)
     arms, true_arms = obs["keypoints"][..., :6, :], truth["keypoints"][..., :6, :]
     whole = (obs["confidence"][..., :6] > 0).all(-1)
-    straight, swapped = (np.abs(arms - x).max((-1, -2))[whole] < 0.01 for x in (true_arms, true_arms[..., [1, 0, 3, 2, 5, 4], :]))
+    straight, swapped = (
+        np.abs(arms - x).max((-1, -2))[whole] < 0.01 for x in (true_arms, true_arms[..., [1, 0, 3, 2, 5, 4], :])
+    )
     assert (straight | swapped).all() and 0.002 < swapped.mean() < 0.03

@@ -33,7 +33,9 @@ def look_from(offset, style="cube"):
     z = (joints[0] - eye) / np.linalg.norm(joints[0] - eye)
     x = np.cross(z, [0, 0, 1]) / np.linalg.norm(np.cross(z, [0, 0, 1]))
     R = np.array([x, np.cross(z, x), z])
-    cameras = camenv.Cameras([[[400, 0, 500], [0, 400, 500], [0, 0, 1]]], np.zeros((1, 5)), [R], [-R @ eye], [[1000, 1000]])
+    cameras = camenv.Cameras(
+        [[[400, 0, 500], [0, 400, 500], [0, 0, 1]]], np.zeros((1, 5)), [R], [-R @ eye], [[1000, 1000]]
+    )
     env.reset(seed=0, options={"cameras": cameras})
     return env.observe("image", "labels", "occlusion")
 
@@ -45,7 +47,9 @@ def assert_like_the_plain_renderer(obs, truth, style):
         outlines, distances = plain.cube_outlines(truth["joints"], centre, K, R)
         shared, nearer = plain.overlaps(outlines, size), distances[:, None] < distances
         # Overlaps are summed row by row, so a sliver near the threshold may go either way.
-        certain = ((shared < 0.4 * MIN_OVERLAP) | (shared > 3 * MIN_OVERLAP)) & ~np.isclose(distances[:, None], distances)
+        certain = ((shared < 0.4 * MIN_OVERLAP) | (shared > 3 * MIN_OVERLAP)) & ~np.isclose(
+            distances[:, None], distances
+        )
         assert np.array_equal(obs["occlusion"][v][certain], ((shared > MIN_OVERLAP) & nearer)[certain])
         order = np.argsort(-distances, kind="stable")
         if style == "flat":

@@ -42,7 +42,10 @@ def test_bones_are_constant_and_windows_leave_no_seam(lifter, clips):
     case = next(simulated_cases(clips, 1, 1300, rig="h36m", noise=MILD))
     result = case.lifted_by(lifter)
     joints = dict(zip(result.names, result.joints.swapaxes(0, 1)))
-    assert max(np.linalg.norm(joints[name] - joints[PARENT[name]], axis=1).std() for name in joints if name in PARENT) < 1e-5
+    assert (
+        max(np.linalg.norm(joints[name] - joints[PARENT[name]], axis=1).std() for name in joints if name in PARENT)
+        < 1e-5
+    )
     jolts = [np.linalg.norm(np.diff(x, 2, axis=0), axis=-1).mean(1) for x in (limbs_of(result), case.truth)]
     assert (jolts[0] - jolts[1]).max() < 0.025
 
@@ -68,7 +71,9 @@ def test_one_bad_view_is_found_and_spoils_nothing(lifter, cases, spoil, reason):
     confidence = case.confidence.copy()
     confidence[:, 2] = 0.8
     result = replace(case, keypoints=keypoints, confidence=confidence).lifted_by(lifter)
-    without = replace(case, keypoints=keypoints[:, rest], confidence=confidence[:, rest], cameras=case.cameras[rest]).lifted_by(lifter)
+    without = replace(
+        case, keypoints=keypoints[:, rest], confidence=confidence[:, rest], cameras=case.cameras[rest]
+    ).lifted_by(lifter)
     assert result.left_out == {2: reason} and not without.left_out
     assert mpjpe_mm(limbs_of(result), case.truth) < 1.1 * mpjpe_mm(limbs_of(without), case.truth)
 
@@ -77,7 +82,11 @@ def test_swaps_and_outliers_are_reported(lifter, clips):
     case = next(simulated_cases(clips, 1, 60, rig="h36m", noise=None, skeleton="halpe26"))
     keypoints, names = case.keypoints.copy(), case.names
     legs = [j for j, name in enumerate(names) if name.endswith(("hip", "knee", "ankle", "toe", "heel"))]
-    widest = np.linalg.norm(keypoints[20:24, :, legs] - keypoints[20:24, :, mirror_indices(names)[legs]], axis=-1).mean((0, 2)).argmax()
+    widest = (
+        np.linalg.norm(keypoints[20:24, :, legs] - keypoints[20:24, :, mirror_indices(names)[legs]], axis=-1)
+        .mean((0, 2))
+        .argmax()
+    )
     keypoints[20:24, widest, legs] = keypoints[20:24, widest, mirror_indices(names)[legs]]
     keypoints[40, 1, names.index("left_wrist")] += 90
     result = replace(case, keypoints=keypoints).lifted_by(lifter)
@@ -99,7 +108,10 @@ def test_cameras_may_move_if_they_are_known(lifter, clips):
 
 
 def test_cameras_that_coincide_fall_back_on_the_prior_and_say_so(lifter, clips, cases):
-    spread, bunched = cases[0], next(simulated_cases(clips, 1, 170, rig=camenv.h36m_cameras()[[0, 0, 0, 0]], noise=MILD))
+    spread, bunched = (
+        cases[0],
+        next(simulated_cases(clips, 1, 170, rig=camenv.h36m_cameras()[[0, 0, 0, 0]], noise=MILD)),
+    )
     sure, unsure = spread.lifted_by(lifter), bunched.lifted_by(lifter)
     assert mpjpe_mm(limbs_of(unsure), bunched.truth) < 80
     assert np.median(unsure.uncertainty) > 2 * np.median(sure.uncertainty[:, indices(sure.names, LIMBS)])

@@ -45,7 +45,10 @@ def test_camera_targets_do_not_depend_on_the_worlds_heading(clips):
     env.reset(seed=0)
     obs, truth = env.sample(4, 3)
     turn = np.array([[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]])
-    plain, turned = targets(truth | obs), targets(truth | obs | {"joints": truth["joints"] @ turn.T, "R": truth["R"] @ turn.T})
+    plain, turned = (
+        targets(truth | obs),
+        targets(truth | obs | {"joints": truth["joints"] @ turn.T, "R": truth["R"] @ turn.T}),
+    )
     for a, b in zip(plain, turned):
         np.testing.assert_allclose(a, b, atol=1e-5)
     assert np.abs(plain.R[:, 0, 2, 0]).max() < 1e-9 < plain.R[:, 0, 2, 1].min()
@@ -65,15 +68,26 @@ def test_a_recipe_learns_and_an_interrupted_run_ends_on_the_same_weights(name, m
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(state, "save_state", interrupted)
         run("parts")
-    assert run("parts").errors == record.errors and record.steps == 14 and str(tmp_path.parent) not in record.model_dump_json()
+    assert (
+        run("parts").errors == record.errors
+        and record.steps == 14
+        and str(tmp_path.parent) not in record.model_dump_json()
+    )
     if name == "motion":
-        made = [camenv.GeneratedMotions(generator=tmp_path / folder / "generator.npz")[0].joints for folder in ("whole", "parts")]
+        made = [
+            camenv.GeneratedMotions(generator=tmp_path / folder / "generator.npz")[0].joints
+            for folder in ("whole", "parts")
+        ]
         assert np.array_equal(*made)
     else:
-        assert (tmp_path / "whole/model.safetensors").read_bytes() == (tmp_path / "parts/model.safetensors").read_bytes()
+        assert (tmp_path / "whole/model.safetensors").read_bytes() == (
+            tmp_path / "parts/model.safetensors"
+        ).read_bytes()
         assert zoo.from_pretrained(tmp_path / "parts").record.errors == record.errors
 
-    stepper = Stepper(make_task(TASKS[name], SMALL[name], load_training_data(motion_folder)), Ranks(torch.device("cpu")))
+    stepper = Stepper(
+        make_task(TASKS[name], SMALL[name], load_training_data(motion_folder)), Ranks(torch.device("cpu"))
+    )
     batch = next(stepper.batches(range(1)))
     before = stepper.gradients(batch)["loss"]
     state.load_state(tmp_path / "whole", stepper.task.model, stepper.optimisers)
@@ -85,7 +99,11 @@ def test_minutes_fix_the_steps_once(command, motion_folder, tmp_path):
     options = "train", "poseirm", "--motions", motion_folder, "--set", "preset=tiny", "--out"
     assert command(*options, tmp_path / "timed", "--minutes", 0.005)[0] == 0
     steps = state.read_progress(tmp_path / "timed").steps
-    assert command(*options, tmp_path / "timed", "--minutes", 0.005)[0] == command(*options, tmp_path / "counted", "--steps", steps)[0] == 0
+    assert (
+        command(*options, tmp_path / "timed", "--minutes", 0.005)[0]
+        == command(*options, tmp_path / "counted", "--steps", steps)[0]
+        == 0
+    )
     assert (tmp_path / "timed/model.safetensors").read_bytes() == (tmp_path / "counted/model.safetensors").read_bytes()
     status, printed = command(*options, tmp_path / "timed", "--set", "lr=0.5")
     assert status == 2 and "lr 0.003, not 0.5" in printed
@@ -156,4 +174,7 @@ def test_a_gpu_trains_as_the_cpu_does(name, motion_folder, tmp_path):
             losses.append([float(stepper.step(batch, 1.0)["loss"]) for batch in stepper.batches(range(4))])
     np.testing.assert_allclose(*losses, rtol=0.05)
     record = train(name, tmp_path, motion_folder, steps=4, device="cuda", settings=SMALL[name])
-    assert torch.cuda.get_device_name() in record.hardware and zoo.from_pretrained(tmp_path, device="cuda").device.type == "cuda"
+    assert (
+        torch.cuda.get_device_name() in record.hardware
+        and zoo.from_pretrained(tmp_path, device="cuda").device.type == "cuda"
+    )

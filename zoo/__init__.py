@@ -13,7 +13,8 @@ from zoo.lifting.lifter import Lifter, LiftResult
 from zoo.model import Model
 from zoo.poseirm.model import PoseIRM
 from zoo.record import read_checkpoint
-from zoo.riglift.model import RigLift, RigLiftResult
+from zoo.riglift.model import RigLift
+from zoo.riglift.result import RigLiftResult
 
 __all__ = [
     "AbstractPose",

@@ -68,5 +68,5 @@ def _explained(repo_id: str, revision: str | None) -> Iterator[None]:
         raise InputError(
             f"the Hub answered {status} for {repo_id}; {login if status in (401, 403) else 'try later'}"
         ) from None
-    except (errors.OfflineModeIsEnabled, *errors.HfHubHTTPError.__bases__) as error:
+    except (errors.OfflineModeIsEnabled, *errors.HfHubHTTPError.__bases__) as error:  # type: ignore[misc]
         raise InputError(f"the Hub cannot be reached for {repo_id} ({type(error).__name__})") from None

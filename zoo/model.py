@@ -21,10 +21,10 @@ class Model(nn.Module):
     """A family of networks. A subclass is built from its config alone, and says what its card should."""
 
     family: ClassVar[str]
-    Config: ClassVar[type[Config]]
+    config_type: ClassVar[type[Config]]
     card: ClassVar[Card]
 
-    def __init__(self, config: Config) -> None:  # type: ignore[valid-type]
+    def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
         self.record: Record | None = None
@@ -59,7 +59,7 @@ class Model(nn.Module):
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, weights: Path) -> Self:
         try:
-            config = cls.Config(**checkpoint.config)
+            config = cls.config_type(**checkpoint.config)
             tensors = load_file(weights)
         except ValidationError as error:
             raise InputError(f"{CONFIG} does not describe a {cls.family}: {describe_errors(error)}") from None

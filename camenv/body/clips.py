@@ -40,13 +40,14 @@ class Clip:
             raise InputError(f"the leg is {leg:.4g} long, where an adult's is 0.83; convert the joints to metres")
         # Somebody lying down has a level trunk too, but they are on the floor.
         trunk = np.mean(self.joints[:, self.names.index("left_shoulder")] - hip, 0)
-        if trunk[1] > 0.4 * leg > 2 * abs(trunk[2]) and np.median(hip[:, 1] - ankle[:, 1]) > 0.6 * leg and not _on_the_floor(hip, ankle, leg):
+        along_y = trunk[1] > 0.4 * leg > 2 * abs(trunk[2]) and np.median(hip[:, 1] - ankle[:, 1]) > 0.6 * leg
+        if along_y and not lies_on_floor(hip, ankle, leg, up=2, along=1):
             raise InputError("the person stands along y, but z must be up; turn (x, y, z) into (z, x, y)")
 
 
-def _on_the_floor(hip: np.ndarray, ankle: np.ndarray, leg: float) -> bool:
-    """Whether a clip could be somebody lying on z = 0, rather than standing on y = 0."""
-    return bool(0 < np.median(hip[:, 2]) < leg and not 0 < np.quantile(ankle[:, 1], 0.2) < 0.2 * leg)
+def lies_on_floor(hip: np.ndarray, ankle: np.ndarray, leg: float, up: int, along: int) -> bool:
+    """Whether a body that points `along` one axis lies on the zero of the axis `up`, rather than stands on its own."""
+    return bool(0 < np.median(hip[:, up]) < leg and not 0 < np.quantile(ankle[:, along], 0.2) < 0.2 * leg)
 
 
 class Store(NamedTuple):
@@ -58,8 +59,11 @@ class Store(NamedTuple):
 
 
 class MotionSource(Protocol):
-    mirror: bool
-    vary: bool
+    @property
+    def mirror(self) -> bool: ...
+
+    @property
+    def vary(self) -> bool: ...
 
     def pick(self, chances: np.ndarray, progress: np.ndarray) -> tuple[Store, np.ndarray]:
         """A store, and a clip in it for each number in (0, 1), given how many frames were drawn before it."""

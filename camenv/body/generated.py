@@ -1,9 +1,9 @@
 """`motions="builtin"`: a pool of generated clips that is refreshed as samples are drawn."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class GeneratedMotions(Sequence[Clip]):
     seed: int = 0
     mirror: bool = True
     vary: bool = True
-    generator: str | os.PathLike | None = None
+    generator: str | Path | None = None
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, 0, 2**64)
@@ -62,7 +62,7 @@ def _store(clips: np.ndarray) -> Store:
 
 
 @lru_cache(2)
-def _window(path: str | os.PathLike | None, seed: int, first: int, stop: int) -> Store:
+def _window(path: str | Path | None, seed: int, first: int, stop: int) -> Store:
     return _store(np.concatenate([_block(path, seed, block) for block in range(first, stop)]))
 
 
@@ -72,7 +72,7 @@ def _blas() -> ThreadpoolController:
 
 
 @lru_cache(4 * POOL // BLOCK)
-def _block(path: str | os.PathLike | None, seed: int, block: int) -> np.ndarray:
+def _block(path: str | Path | None, seed: int, block: int) -> np.ndarray:
     generator = bundled_generator() if path is None else Generator.load(path)
     with _blas().limit(limits=1):  # Threads would change the rounding, and the products are too small to gain.
         return generator.generate(np.random.default_rng([seed, block]), BLOCK, CLIP_FRAMES)

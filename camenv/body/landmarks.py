@@ -12,6 +12,7 @@ from camenv.kernels import inline, kernel
 
 LEG = 0.83  # Thigh plus shin of the average adult, to whom all sizes in metres refer.
 STATURE = 1.70  # That adult's height.
+ANKLE_HEIGHT = 0.047  # Standing, as a share of a person's height.
 
 
 class Site(NamedTuple):

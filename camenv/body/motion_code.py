@@ -44,7 +44,7 @@ def encode(joints: np.ndarray) -> np.ndarray:
 
     joints = joints * (LEG / bone_lengths(joints)[_LEG].sum())
     across = sum(joints[:, left] - joints[:, right] for left, right in (_HIPS, _SHOULDERS))
-    across = gaussian_filter1d(across, 4, axis=0, mode="nearest")  # type: ignore[arg-type]
+    across = gaussian_filter1d(across, 4, axis=0, mode="nearest")
     heading = gaussian_filter1d(np.unwrap(np.arctan2(-across[:, 0], across[:, 1])), 2, mode="nearest")
     bones = (joints - joints[:, PARENTS])[:, 1:]
     directions = _turn(bones / np.linalg.norm(bones, axis=-1, keepdims=True).clip(1e-6), -heading)

@@ -62,8 +62,21 @@ def joint_names(layout: str | Iterable[str]) -> Names:
 
 
 def plain_name(name: str) -> str:
-    """`Left Wrist` and `left-wrist` as `left_wrist`."""
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+    """`Left Wrist`, `LWrist`, `wrist.L` and `rig:left-wrist` as `left_wrist`. An unknown name is only made plain."""
+    words = re.findall(r"[^\W_]+", str(name).rpartition(":")[2].lower())
+    return _SPELLINGS.get("".join(words), "_".join(words) or "unnamed")
+
+
+def spellings(side: str, part: str) -> list[str]:
+    """The ways to write one side's part, in lower case and without separators."""
+    return [side + part, side[0] + part, part + side, part + side[0]]
+
+
+_SPELLINGS = {"midhip": "pelvis", "hipcenter": "pelvis", "hipcentre": "pelvis", "tophead": "head_top"}
+for _name in JOINT_NAMES:
+    _side, *_part = _name.split("_")
+    _ways = spellings(_side, "".join(_part)) if _side in ("left", "right") else [_name.replace("_", "")]
+    _SPELLINGS |= dict.fromkeys(_ways, _name)
 
 
 def distinct(names: Sequence[str]) -> Names:

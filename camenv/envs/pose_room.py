@@ -1,7 +1,7 @@
 """PoseRoom-v0."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
@@ -87,7 +87,7 @@ class PoseRoom(gymnasium.Env):
 
     def _observation_space(self, size: int) -> spaces.Dict:
         views, joints = self.views, len(self.joint_names)
-        makers = {
+        makers: dict[str, Callable[[], dict[str, spaces.Space]]] = {
             "keypoints": lambda: {
                 "keypoints": spaces.Box(0, MAX_IMAGE_SIDE, (views, joints, 2), np.float32),
                 "confidence": spaces.Box(0, 1, (views, joints), np.float32),
@@ -199,7 +199,7 @@ class PoseRoom(gymnasium.Env):
         scenes = self._simulator.batch(*self._take(_SETTINGS, 8), 8, math.ceil(4 * self.fps), 1, 1, slice(None))
         return Cameras.from_rows(scenes.rows[0])
 
-    def render(self) -> np.ndarray:  # type: ignore[override]
+    def render(self) -> np.ndarray:
         """One RGB picture: the room in 3D, beside each camera's view with its detections."""
         scene, (obs, _) = self._current(), self.observe("keypoints")
         body = scene.body[0, self._frame]

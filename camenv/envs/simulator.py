@@ -34,7 +34,7 @@ def find_motions(motions: MotionsLike) -> MotionSource:
     if isinstance(motions, Motions | GeneratedMotions):
         return motions
     if isinstance(motions, Clip | Sequence):
-        return Motions([motions] if isinstance(motions, Clip) else motions)
+        return Motions([motions] if isinstance(motions, Clip) else motions)  # type: ignore[arg-type]
     raise InputError(f"motions must be 'builtin', a file, a folder or a list of clips, not {motions!r}")
 
 
@@ -109,7 +109,8 @@ class Simulator:
             "keypoints": pixels,
             "visible": sight == VISIBLE,
         }
-        obs, detections, limbs, occlusion = {}, (), None, None
+        detections: tuple[np.ndarray, ...] = ()
+        obs, limbs, occlusion = {}, None, None
         pictures = [kind for kind in kinds if kind in ("image", "labels")]
         flat = pictures and self._limbs is not None
         if detect or flat or "keypoints" in kinds:
@@ -117,6 +118,7 @@ class Simulator:
         if "keypoints" in kinds:
             obs["keypoints"], obs["confidence"] = detections
         if flat:
+            assert self._limbs is not None
             limbs = tuple(array.take(self._limbs, 3) for array in detections)
         for kind in pictures:
             labels = kind == "labels"

@@ -28,7 +28,7 @@ def read_npz(
     """Yield the named arrays. An `InputError` raised while they are used gains the file's name."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_BYTES:
+            if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_BYTES:  # type: ignore
                 raise InputError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}; split it")
             found = whole_number("format_version", archive.get("format_version", np.array(1))[()], 1, 2**31)
             if found > version:

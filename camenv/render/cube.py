@@ -70,8 +70,8 @@ def outline_boxes(
             counts[part] = _outline_clipped(corners[part], focal, outlines[part])
             continue
         box_axes, centre, half = read_box(boxes[part])
-        x, y, z = into(box_axes, sub(eye, centre))
-        edges = _SILHOUETTES[9 * _side(x, half[0]) + 3 * _side(y, half[1]) + _side(z, half[2])]
+        local = into(box_axes, sub(eye, centre))
+        edges = _SILHOUETTES[9 * _side(local[0], half[0]) + 3 * _side(local[1], half[1]) + _side(local[2], half[2])]
         for i in range(6):
             a, b = point(corners[part], _EDGES[edges[i], 0]), point(corners[part], _EDGES[edges[i], 1])
             outlines[part, i, 0], outlines[part, i, 1] = to_image(a, focal)

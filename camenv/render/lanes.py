@@ -7,10 +7,10 @@ Both take raw addresses and touch a whole vector there; callers leave room for i
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 BYTES, FLOATS = 64, 16
+intrinsic: Any = extending.intrinsic  # Callers pass no `context`, which its annotation does not know.
 
 
 def _load(builder: Any, address: Any, lanes: Any) -> tuple[Any, Any]:

@@ -23,7 +23,7 @@ def draw_room(
 ) -> np.ndarray:
     """The room with a pose [len(BODY), 3] in it, beside each view's detections of it; RGB, `HEIGHT` pixels high."""
     world = draw_world(overview(np.vstack([cameras.centres, body])), [(body, BODY, None)], cameras)
-    return np.hstack([world, draw_views(cameras, keypoints, confidence, names, body)])
+    return np.hstack([np.asarray(world), np.asarray(draw_views(cameras, keypoints, confidence, names, body))])
 
 
 def draw_views(

@@ -57,7 +57,7 @@ def scan(outlines: np.ndarray, counts: np.ndarray, spans: np.ndarray, reach: np.
         top, bottom = np.float32(1), np.float32(0)
         for i in range(counts[part]):
             top, bottom = min(top, segments[i, 1], segments[i, 3]), max(bottom, segments[i, 1], segments[i, 3])
-        reach[part, 0], reach[part, 1] = _next_centre(top, rows), _next_centre(bottom, rows)
+        reach[part, 0], reach[part, 1] = _next_centre(top, rows), _next_centre(bottom, rows)  # type: ignore[arg-type]
         for i in range(counts[part]):
             x0, y0, x1, y1 = segments[i, 0], segments[i, 1], segments[i, 2], segments[i, 3]
             first, stop = _next_centre(min(y0, y1), rows), _next_centre(max(y0, y1), rows)

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
 import gymnasium
 import numba
@@ -46,7 +47,7 @@ def measure() -> Iterator[tuple[str, float]]:
             env = camenv.make(views=4, noise=noise)
             yield (
                 f"window of 27 frames and 4 views, {noise} noise, µs",
-                1e6 * seconds_each(lambda: env.sample(BATCH, 27), BATCH),
+                1e6 * seconds_each(partial(env.sample, BATCH, 27), BATCH),
             )
     finally:
         numba.set_num_threads(threads)

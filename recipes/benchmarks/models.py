@@ -4,6 +4,7 @@ import importlib.util
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numba
 import torch
@@ -58,12 +59,12 @@ def measure_predict() -> Iterator[tuple[str, float]]:
             zoo.AbstractPose(AbstractPoseConfig(backbone="hrnet", width=32)).eval(),
         )
         for count in (1, 256):
-            each = seconds_each(lambda: ours.predict(images[:count]), count)  # noqa: B023
+            each = seconds_each(partial(ours.predict, images[:count]), count)
             yield f"abstract-pose, {count} at a time: images a second", 1 / each
             few = images[: min(count, 8)]
             yield (
                 "  times as fast as the paper's networks",
-                seconds_each(lambda: paper.predict(few), len(few), 2) / each,
+                seconds_each(partial(paper.predict, few), len(few), 2) / each,
             )
 
 

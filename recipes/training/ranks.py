@@ -49,8 +49,8 @@ class Ranks:
     def describe(self) -> str:
         if self.device.type == "cuda":
             return f"{self.count} × {torch.cuda.get_device_name(self.device)}"
-        threads = self.count * torch.get_num_threads()
-        return f"{threads} thread{'s' * (threads > 1)} of {torch.cpu.get_capabilities().get('cpu_name') or platform.machine()}"
+        threads, name = self.count * torch.get_num_threads(), torch.cpu.get_capabilities().get("cpu_name")
+        return f"{threads} thread{'s' * (threads > 1)} of {name or platform.machine()}"
 
 
 @contextmanager

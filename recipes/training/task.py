@@ -41,10 +41,10 @@ class Settings(BaseModel):
 
 class Task(ABC):
     name: ClassVar[str]
-    Settings: ClassVar[type[Settings]]
+    Options: ClassVar[type[Settings]]
     cycle: ClassVar[int] = 1  # Steps after which the shapes of the batches repeat.
     model: Model
-    settings: Settings  # type: ignore[valid-type]
+    settings: Settings
 
     @abstractmethod
     def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:

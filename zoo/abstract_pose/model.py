@@ -29,7 +29,7 @@ class PoseResult:
 
 
 class AbstractPose(Model):
-    family, Config = "abstract-pose", AbstractPoseConfig
+    family, config_type = "abstract-pose", AbstractPoseConfig
     config: AbstractPoseConfig
     card = Card(
         "Reads a viewpoint and a 3D pose from an abstract image: nine coloured body parts on black. An independent "
@@ -78,7 +78,7 @@ class AbstractPose(Model):
             for key, value in parts[0].items()
             if isinstance(value, np.ndarray)
         }
-        return PoseResult(**parts[0] | arrays)
+        return PoseResult(**{**parts[0], **arrays})
 
     def plot(self, image: Any) -> Any:
         """A matplotlib figure of one image, both kinds of heatmap, and the reconstruction."""

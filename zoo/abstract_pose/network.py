@@ -23,7 +23,7 @@ _ORDER = [(_TRUNK + list(_PART_ENDING_AT)).index(name) for name in codes.BONES]
 
 class AbstractPoseConfig(Config):
     backbone: Literal["parts", "hrnet"] = "parts"
-    width: int = Field(160, ge=2, le=4096)  # For HRNet, the channels of its finest branch.
+    width: int = Field(128, ge=2, le=4096)  # For HRNet, the channels of its finest branch.
     layers: int = Field(6, ge=1, le=64)
     heads: int = Field(4, ge=1)
     grid: int = Field(128, ge=8, le=512, multiple_of=4)  # Cells along a bone's heatmap; a viewpoint's has half as many.

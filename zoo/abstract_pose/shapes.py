@@ -124,7 +124,7 @@ def _hull(ends: np.ndarray, top: int, bottom: int, hull: np.ndarray) -> int:
 
 
 @inline
-def _turns_outward(hull: np.ndarray, count: int, x: float, y: float) -> bool:
+def _turns_outward(hull: np.ndarray, count: int, x: np.float32, y: np.float32) -> bool:
     x0, y0 = hull[count - 2, 0], hull[count - 2, 1]
     return (hull[count - 1, 0] - x0) * (y - y0) >= (hull[count - 1, 1] - y0) * (x - x0)
 
@@ -143,9 +143,9 @@ def _measure(corners: np.ndarray, x: float, y: float, unit: float, out: np.ndarr
     """Write how far the hull reaches from (x, y) in each direction, and the least rectangle around it."""
     reach = out[_REACH:_COVER]
     for i in range(len(corners)):
-        dx, dy = np.float32((corners[i, 0] - x) / unit), np.float32((corners[i, 1] - y) / unit)
+        right, down = np.float32((corners[i, 0] - x) / unit), np.float32((corners[i, 1] - y) / unit)
         for k in range(_DIRECTIONS):
-            reach[k] = max(reach[k], dx * _COS[k] + dy * _SIN[k])
+            reach[k] = max(reach[k], right * _COS[k] + down * _SIN[k])
     best, area = (np.inf, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
     for i in range(len(corners)):
         dx, dy = np.float64(corners[i, 0] - corners[i - 1, 0]), np.float64(corners[i, 1] - corners[i - 1, 1])
@@ -160,7 +160,7 @@ def _measure(corners: np.ndarray, x: float, y: float, unit: float, out: np.ndarr
             u0, u1, v0, v1 = min(u0, u), max(u1, u), min(v0, v), max(v1, v)
         if (u1 - u0) * (v1 - v0) < best[0]:
             best = (u1 - u0) * (v1 - v0), cos, sin, u0, u1, v0, v1
-    _, cos, sin, u0, u1, v0, v1 = best
+    _, cos, sin, u0, u1, v0, v1 = best  # type: ignore[assignment]
     for i, (u, v) in enumerate(((u0 - 1, v0 - 1), (u1 + 1, v0 - 1), (u1 + 1, v1 + 1), (u0 - 1, v1 + 1))):
         rectangle[i, 0], rectangle[i, 1] = (
             x + u * cos - v * sin,

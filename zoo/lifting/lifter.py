@@ -59,6 +59,7 @@ class LiftResult:
     names: list[str]  # The input's, in order, then those that the model infers.
     cameras: Cameras  # Or the list that was given, for cameras that move.
     fps: float
+    up: np.ndarray  # [3]: z, unless `cameras=` set the world; then the model's estimate of up in it
 
 
 class Lifter(Model):
@@ -78,7 +79,8 @@ class Lifter(Model):
         A keypoint is missing where it is NaN or (0, 0), or where `confidence` [T, V, J] is 0. `joints` is a layout
         or a list of names, and `image_size` one (width, height) or one for each view. `height`, in metres, fixes
         the scale, which is otherwise an average adult's. With `cameras`, fixed or one for each frame, the result is in
-        their world. Without, the cameras must stand still; the origin is on the floor under the first frame's pelvis, z is up, and +y is the first camera's heading.
+        their world. Without, the cameras must stand still; the origin is on the floor under the first frame's pelvis,
+        z is up, and +y is the first camera's heading.
         """
         names = joint_names(joints)
         pixels, scores = clean_detections(_to_numpy(keypoints), _to_numpy(confidence))
@@ -89,7 +91,7 @@ class Lifter(Model):
         whole_number("frames times views", frames * views, 1, MAX_VIEW_FRAMES)
         rows = None if cameras is None else _pack(cameras, frames, views)
         sizes = _image_sizes(_to_numpy(image_size), rows, views)
-        _check_pixels(pixels, scores, sizes)
+        _check_detections(pixels, scores, sizes)
         height = STATURE if height is None else number("height, in metres,", height, 0.3, 3)
         scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
         footage = Footage(
@@ -133,18 +135,22 @@ def _image_sizes(image_size: Any, rows: np.ndarray | None, views: int) -> np.nda
     return sizes
 
 
-def _check_pixels(pixels: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> None:
-    """Refuse keypoints that cannot be pixels of these images, and drop the odd one that is far outside."""
+def _check_detections(pixels: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> None:
+    """Also drops the odd keypoint that is far outside its image."""
     if not scores.any():
         raise InputError("every keypoint is missing, so there is nobody to lift")
     for view, size in enumerate(sizes):
-        seen = pixels[:, view][scores[:, view] > 0]
-        if len(seen) and np.abs(seen).max() <= 2 < size.min():
-            raise InputError(f"view {view}'s keypoints are all within ±2, so they look normalised; give pixels")
-        if len(seen) and (seen > 1.05 * size).any(1).mean() > 0.5:
-            raise InputError(
-                f"most keypoints of view {view} lie outside its {size[0]}x{size[1]} image, up to "
-                f"{seen[:, 0].max():.0f}x{seen[:, 1].max():.0f}; give the image size as width, then height"
-            )
+        check_pixels(pixels[:, view][scores[:, view] > 0], size, f"view {view}")
     far = (np.abs(pixels - sizes[:, None] / 2) > 1.5 * sizes[:, None]).any(-1)
     pixels[far], scores[far] = 0, 0
+
+
+def check_pixels(seen: np.ndarray, size: np.ndarray, view: str) -> None:
+    """Refuse keypoints [N, 2] that cannot be pixels of an image of this size."""
+    if len(seen) and np.abs(seen).max() <= 2 < size.min():
+        raise InputError(f"{view}: its keypoints are all within ±2, so they look normalised; give pixels")
+    if len(seen) and (seen > 1.05 * size).any(1).mean() > 0.3:
+        raise InputError(
+            f"{view}: many of its keypoints lie outside the {size[0]:.0f}x{size[1]:.0f} image, up to "
+            f"{seen[:, 0].max():.0f}x{seen[:, 1].max():.0f}; give the image size as width, then height"
+        )

@@ -1,5 +1,6 @@
 """Putting pelvis-relative poses and their cameras into one world."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,13 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from camenv import LIMBS, Cameras, InputError
-from camenv.body.landmarks import STATURE, place
+from camenv.body.landmarks import ANKLE_HEIGHT, STATURE, place
 from camenv.body.skeleton import PARENT, Names, indices
 from camenv.geometry.cameras import rays_rows, rows_to_centres
 from camenv.geometry.triangulation import triangulate_rows
 from zoo.lifting.lifter import Footage, LiftResult
 from zoo.lifting.size import stature
 
-ANKLE_HEIGHT = 0.047  # Standing, as a share of a person's height.
 _RAY_SCALE = 0.08  # A ray that misses its joint by this many metres counts a quarter.
 _CHUNK = 4096  # Frames at a time, which bounds the memory.
 
@@ -56,7 +56,7 @@ def locate(
 
 
 def measured_size(footage: Footage, rows: np.ndarray, poses: np.ndarray, names: Names) -> float:
-    """How much larger than `poses` the subject is under known cameras; if no two views saw a limb, as `footage` says."""
+    """The subject's size over that of `poses`, under known cameras; if no two views saw a limb, as `footage` says."""
     joints, found = triangulate_rows(rows, *footage.select(LIMBS))
     far = [name for name in LIMBS if PARENT[name] in LIMBS]
     ends = indices(LIMBS, far), indices(LIMBS, map(PARENT.__getitem__, far))
@@ -76,8 +76,8 @@ def measured_size(footage: Footage, rows: np.ndarray, poses: np.ndarray, names: 
     return size
 
 
-def finish(footage: Footage, joints: np.ndarray, names: Names, rows: np.ndarray) -> LiftResult:
-    """Add the input's other landmarks to the modelled joints, and without a calibration stand the scene on the floor."""
+def finish(footage: Footage, joints: np.ndarray, names: Names, rows: np.ndarray, up: np.ndarray) -> LiftResult:
+    """Add the input's other landmarks to the modelled joints. Without a calibration, stand the scene on the floor."""
     listed = tuple(dict.fromkeys(footage.names + names))
     placed, cameras = place(joints, names, listed), footage.cameras
     if others := [name for name in footage.names if name not in names]:
@@ -89,11 +89,18 @@ def finish(footage: Footage, joints: np.ndarray, names: Names, rows: np.ndarray)
                 placed[part, at], rays_rows(own, keypoints[part]), confidence[part], rows_to_centres(own)
             )
     if cameras is None:
-        ankles = joints[:, indices(names, ("left_ankle", "right_ankle")), 2].min(1)
-        origin = [*joints[0, names.index("pelvis"), :2], np.quantile(ankles, 0.25) - ANKLE_HEIGHT * footage.height]
+        origin = [*joints[0, names.index("pelvis"), :2], floor_height(placed, listed)]
+        up = np.eye(3)[2]
         cameras = Cameras.from_rows(rows[0])
-        placed, cameras = placed - np.float32(origin), replace(cameras, t=cameras.t + cameras.R @ origin)
-    return LiftResult(placed, list(listed), cameras, footage.fps)  # type: ignore[arg-type]
+        placed, cameras = placed - np.array(origin, np.float32), replace(cameras, t=cameras.t + cameras.R @ origin)
+    return LiftResult(placed, list(listed), cameras, footage.fps, up / np.linalg.norm(up))  # type: ignore[arg-type]
+
+
+def floor_height(joints: np.ndarray, names: Sequence[str]) -> float:
+    """Where the floor is under a level clip: below the standing ankle, and below whatever else often goes lower."""
+    ankles = joints[:, indices(names, ("left_ankle", "right_ankle")), 2].min(1)
+    by_ankles = np.quantile(ankles, 0.25) - ANKLE_HEIGHT * stature(joints, names)
+    return float(min(by_ankles, np.quantile(joints[..., 2].min(1), 0.1)))
 
 
 def _draw_to_rays(guess: np.ndarray, rays: np.ndarray, confidence: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -31,4 +31,5 @@ def merge_views(poses: np.ndarray, trust: np.ndarray, R: np.ndarray | None) -> t
         # A view's pelvis errs like any joint, so the views are lined up on all joints rather than on it.
         shift = (gaps * weights[..., None]).sum(2, keepdims=True) / weights.sum(2)[..., None, None]
         poses, weights = poses + shift, trust / (1 + np.square(gaps - shift).sum(-1) / _SCALE**2)
+    assert R is not None
     return merged - merged[:, :1], R

@@ -1,5 +1,6 @@
 """`poseirm`: the network, run over a clip and read out into a world."""
 
+import numpy as np
 import torch
 
 from camenv import Cameras, InputError
@@ -13,7 +14,7 @@ from zoo.poseirm.reading import read_clip, uncalibrated
 
 
 class PoseIRM(Lifter):
-    family, Config = "poseirm", PoseIRMConfig
+    family, config_type = "poseirm", PoseIRMConfig
     config: PoseIRMConfig
     card = Card(
         "Lifts one person's 2D keypoints from 1 to 32 uncalibrated cameras to 3D. An independent implementation of "
@@ -50,4 +51,5 @@ class PoseIRM(Lifter):
         path, centres = locate(
             merged, cameras.rays(keypoints), confidence, cameras.centres, footage.fps, rows is not None
         )
-        return finish(footage, merged + path[:, None], JOINTS, cameras.moved_to(centres).rows()[None])
+        up = np.einsum("vij,vi,v->j", cameras.R, reading.up, trust.sum((0, 2)))
+        return finish(footage, merged + path[:, None], JOINTS, cameras.moved_to(centres).rows()[None], up)

@@ -20,7 +20,7 @@ class PoseIRMConfig(Config):
     patch: int = Field(3, ge=1)  # Frames in a token.
     joint_width: int = Field(16, ge=2, le=256)
     spatial_layers: int = Field(1, ge=0, le=16)
-    width: int = Field(160, ge=8, le=4096)
+    width: int = Field(128, ge=8, le=4096)
     temporal_layers: int = Field(2, ge=0, le=16)
     decoder_layers: int = Field(2, ge=1, le=16)
     heads: int = Field(4, ge=1)
@@ -57,7 +57,7 @@ def fill_gaps(values: Tensor, present: Tensor) -> Tensor:
 
 @torch.no_grad()
 def describe(keypoints: Tensor, confidence: Tensor, image_size: Tensor) -> tuple[Tensor, Tensor]:
-    """The network's input: each joint's place in the figure [B, T, V, J, 4], and the figure's in the image [B, T, V, 6]."""
+    """Each joint's place in the figure [B, T, V, J, 4], and the figure's in the image [B, T, V, 6]."""
     size, present = image_size[:, None, :, None].float(), confidence > 0
     half = size.amax(-1, keepdim=True) / 2
     known = present.any(1, keepdim=True)[..., None].float()

@@ -33,7 +33,7 @@ class Adjusted:
 
 
 class Bundle:
-    """Keypoints [F, V, N, 2] of the joints `names`, which `guess` [F, N, 3] places roughly; `seconds` between frames."""
+    """Keypoints [F, V, N, 2] of the joints `names`, which `guess` [F, N, 3] places roughly, `seconds` apart."""
 
     def __init__(
         self,
@@ -147,7 +147,7 @@ class Bundle:
 
 @kernel
 def _see(joint: tuple, R: np.ndarray, lens: np.ndarray, distance: float, focal: float) -> tuple:
-    """A joint turned into a camera's axes; its inverse depth, its place at depth 1, the radial factor, and its pixel."""
+    """A joint in a camera's axes; its inverse depth, its place at depth 1, the radial factor, and its pixel."""
     turned = into((point(R, 0), point(R, 1), point(R, 2)), joint)
     x, y, z = add(turned, (lens[0], lens[1], distance))
     inverse = 1 / max(z, 0.2)

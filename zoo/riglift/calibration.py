@@ -42,8 +42,7 @@ def calibrate(
         return Adjusted(cameras, np.zeros(confidence.shape), 0.0), frames
     given, seconds = np.flatnonzero(confidence.any((0, 1))), np.ptp(frames) / len(frames) / footage.fps
     names = tuple(JOINTS[j] for j in given)
-    bundle = Bundle(
-        keypoints[:, :, given], confidence[:, :, given], names, guess[:, given], cameras, seconds)
+    bundle = Bundle(keypoints[:, :, given], confidence[:, :, given], names, guess[:, given], cameras, seconds)
     found, misses = bundle.solve(_STEPS), np.zeros(confidence.shape)
     misses[:, :, given] = found.misses
     return Adjusted(found.cameras, misses, found.turn_spread), frames

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from camenv.geometry.cameras import rays_rows, rows_to_centres
+
 EMPTY, FROZEN = "it saw nobody", "its keypoints never move"
 MISFIT = "it disagrees with the other views: it may follow somebody else, be mirrored, or be out of step"
 _FAR, _STUCK_SECONDS = 0.11, 0.4
@@ -9,7 +11,7 @@ _FAR, _STUCK_SECONDS = 0.11, 0.4
 
 def stuck_frames(keypoints: np.ndarray, confidence: np.ndarray, fps: float) -> np.ndarray:
     """[T, V]: where a view has repeated one frame for a while, although another view has seen movement."""
-    frames, seen = np.arange(len(keypoints))[:, None], confidence.any(2)
+    frames, seen = np.arange(len(keypoints))[:, None], confidence.max(2) > 0
     moved = np.vstack([np.ones_like(seen[:1]), (keypoints[1:] != keypoints[:-1]).any((2, 3))])
     since = np.maximum.accumulate(np.where(moved, frames, 0))
     until = np.minimum.accumulate(np.where(np.roll(moved, -1, 0), frames, len(frames))[::-1])[::-1]
@@ -29,3 +31,17 @@ def worst_misfit(misses: np.ndarray, seen: np.ndarray) -> int | None:
     """The view that is far off most often, if that is more than half of the time."""
     shares = far_frames(misses, seen).sum(0) / seen.any(2).sum(0).clip(1)
     return int(shares.argmax()) if shares.max() > 0.5 and seen.any((0, 2)).sum() > 1 else None
+
+
+def misfit_under(rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray) -> int | None:
+    """For known cameras [T, V, ·]: the view whose rays mostly meet no other's, although some others' do meet."""
+    rays, centres, seen = rays_rows(rows, keypoints), rows_to_centres(rows), confidence > 0
+    across = np.cross(rays[:, :, None], rays[:, None])  # [T, V, V, J, 3]
+    gaps = np.abs(np.einsum("tvwji,tvwi->tvwj", across, centres[:, :, None] - centres[:, None]))
+    gaps /= np.linalg.norm(across, axis=-1).clip(1e-3)
+    both, views = seen[:, :, None] & seen[:, None], seen.shape[1]
+    far = ((gaps > _FAR) & both).sum(3) > 0.4 * both.sum(3)
+    frames = both.any(3).sum(0) * (1 - np.eye(views))
+    shares = np.where(frames > 0, far.sum(0) / frames.clip(1), np.nan)
+    best = np.where(frames.any(1), np.fmin.reduce(shares, 1), 0)
+    return int(best.argmax()) if best.max() > 0.5 and (shares < 0.25).any() else None

@@ -1,46 +1,34 @@
 """`riglift`: sketch the pose, calibrate the cameras on it, and triangulate with a learned prior."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
-from camenv.body.landmarks import SITES
-from camenv.body.skeleton import indices, mirror_indices
 from camenv.geometry import lens
-from camenv.geometry.cameras import project_rows, rays_rows, rows_to_arrays, rows_to_centres
+from camenv.geometry.cameras import rays_rows, rows_to_arrays, rows_to_centres
 from zoo.card import Card
-from zoo.lifting.lifter import LIFT_EXAMPLE, LIFT_METRICS, Footage, Lifter, LiftResult
-from zoo.lifting.placement import finish, level, measured_size
+from zoo.lifting.lifter import LIFT_EXAMPLE, LIFT_METRICS, Footage, Lifter
+from zoo.lifting.placement import level, measured_size
 from zoo.lifting.size import stature
 from zoo.lifting.windows import windows
 from zoo.poseirm.network import FPS, JOINTS
 from zoo.poseirm.reading import Reading, read_clip
 from zoo.riglift import faults
 from zoo.riglift.bones import constant_bones
-from zoo.riglift.calibration import calibrate
+from zoo.riglift.calibration import calibrate, chosen_frames
+from zoo.riglift.floor import up_from_feet
 from zoo.riglift.network import RigLiftConfig, RigLiftNetwork, first_guess
-from zoo.riglift.refiner import ARMS, LEGS
+from zoo.riglift.result import RigLiftResult, report
 
 _WINDOW, _OVERLAP = 600, 60  # Frames that the refiner takes at once, and that neighbouring windows share.
-
-
-@dataclass(frozen=True, eq=False)
-class RigLiftResult(LiftResult):
-    """J is `names`; Jᵢ is the input's joints."""
-
-    uncertainty: np.ndarray  # [T, J]: metres within which the joint lies nine times in ten
-    reprojection_px: np.ndarray  # [T, V, Jᵢ]: from each keypoint, once unswapped, to its joint; 0 where missing
-    view_error_px: np.ndarray  # [V]: the median of that
-    rejected: np.ndarray  # [T, V, Jᵢ]: detections that were given and not believed
-    unswapped: np.ndarray  # [T, V, Jᵢ]: detections that were taken for the other side's
-    left_out: dict[int, str]  # Views that were not used, and why. Their cameras are only guesses.
+_LEVER = 0.5  # Metres of error in a joint, for each radian in the cameras' rotations.
 
 
 class RigLift(Lifter):
-    family, Config = "riglift", RigLiftConfig
+    family, config_type = "riglift", RigLiftConfig
     config: RigLiftConfig
     card = Card(
         "Lifts one person's 2D keypoints from 1 to 32 uncalibrated cameras to 3D, and calibrates the cameras on the "
@@ -78,16 +66,17 @@ class RigLift(Lifter):
 
         # The refiner works on a body of average size in a level world, whichever world the cameras are in.
         turn = level(rows_to_arrays(rows[0, 0])["R"], _up(reading, rows, used))
-        joints, radius, up, weights, swapped = self._refine(
+        joints, radius, up, swapped = self._refine(
             reading, keypoints, confidence, _transformed(rows, turn, 1 / size), footage.fps
         )
-        joints, radius = constant_bones(joints, radius) @ turn * size, radius * size
+        joints = constant_bones(joints, radius)
+        joints, radius, up = joints @ turn * size, radius * size, up_from_feet(joints, up, footage.fps) @ turn
         if footage.rows is None:
-            turn = level(rows_to_arrays(rows[0, 0])["R"], up @ turn)
+            turn = level(rows_to_arrays(rows[0, 0])["R"], up)
             size = footage.height / stature(joints, JOINTS)
             joints, rows = joints @ turn.T * size, _transformed(rows, turn, size)
             radius = np.hypot(radius * size, _LEVER * turn_spread)
-        return _report(footage, joints, radius, rows, confidence.any(2), swapped, left_out)
+        return report(footage, joints, radius, rows, up, confidence.max(2) > 0, swapped, left_out)
 
     def _sketch(
         self, before: Reading | None, keypoints: np.ndarray, confidence: np.ndarray, left_out: dict, footage: Footage
@@ -107,13 +96,13 @@ class RigLift(Lifter):
         self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, used: np.ndarray, footage: Footage
     ) -> tuple:
         """Packed cameras, the body's size under them, their rotations' standard error, and a view that does not fit."""
-        if footage.rows is not None:
-            return (
-                footage.rows,
-                measured_size(footage, footage.rows, reading.poses[:, used.argmax()], JOINTS),
-                0.0,
-                None,
-            )
+        if (rows := footage.rows) is not None:
+            frames = chosen_frames(confidence * used[:, None], footage.fps)
+            keypoints, confidence = keypoints[frames], confidence[frames] * used[:, None]
+            misfit = faults.misfit_under(rows[frames % len(rows)], keypoints, confidence)
+            trusted = replace(footage, confidence=footage.confidence * used[:, None])
+            size = 1.0 if misfit is not None else measured_size(trusted, rows, reading.poses[:, used.argmax()], JOINTS)
+            return rows, size, 0.0, misfit
         found, frames = calibrate(reading, keypoints, confidence, used, footage)
         misfit = faults.worst_misfit(found.misses, (confidence[frames] > 0) & used[:, None])
         return found.cameras.rows()[None], 1.0, found.turn_spread, misfit
@@ -121,30 +110,27 @@ class RigLift(Lifter):
     def _refine(
         self, reading: Reading, keypoints: np.ndarray, confidence: np.ndarray, rows: np.ndarray, fps: float
     ) -> tuple:
-        """Joints [T, J, 3], radii [T, J], up [3], and the rays' weights [T, V, J] and swaps [T, V, 2]."""
+        """Joints [T, J, 3], radii [T, J], up [3], and swaps [T, V, 2]."""
         (frames, views, count), stride = confidence.shape, max(1, round(fps / FPS))
         rays, centres = rays_rows(rows, keypoints), rows_to_centres(rows).astype(np.float32)
         guess = first_guess(reading.poses, rows_to_arrays(rows)["R"], centres, rays, confidence)[0].numpy()
         centres = np.broadcast_to(centres, (frames, views, 3))
-        sums = [
-            np.zeros((frames, *shape), np.float32) for shape in ((count, 3), (count,), (3,), (views, count), (views, 2))
-        ]
+        sums = [np.zeros((frames, *shape), np.float32) for shape in ((count, 3), (count,), (3,), (views, 2))]
         total, length = np.zeros(frames, np.float32), min(_WINDOW, -(-frames // stride))
         for (at,), (fade,) in windows(frames, length, _WINDOW - _OVERLAP, stride, 1):
             at, fade = at[fade > 0], fade[fade > 0]
             last = self(*(torch.from_numpy(x[at])[None].to(self.device) for x in (guess, centres, rays, confidence)))[
                 -1
             ]
-            for so_far, part in zip(sums, (last.joints.movedim(0, -1), last.radius, last.up.movedim(0, -1), *last[3:])):
+            for so_far, part in zip(
+                sums, (last.joints.movedim(0, -1), last.radius, last.up.movedim(0, -1), last.swapped)
+            ):
                 so_far[at] += (part[0].cpu().numpy().T * fade).T
             total[at] += fade
-        joints, radius, up, weights, swapped = ((so_far.T / total).T for so_far in sums)
+        joints, radius, up, swapped = ((so_far.T / total).T for so_far in sums)
         if stride > 1:  # The interleaved windows were refined apart.
             joints = _smooth(joints, 0.5 * stride)
-        return joints, radius, up.mean(0), weights, swapped > 0.5
-
-
-_LEVER = 0.5
+        return joints, radius, up.mean(0), swapped > 0.5
 
 
 def _smooth(joints: np.ndarray, frames: float) -> np.ndarray:
@@ -163,51 +149,3 @@ def _transformed(rows: np.ndarray, turn: np.ndarray, size: float) -> np.ndarray:
     rows[..., lens.R] = (rows_to_arrays(rows)["R"] @ turn.T).reshape(*rows.shape[:-1], 9)
     rows[..., lens.T] *= size
     return rows
-
-
-def _carrier(name: str) -> str:
-    """The modelled joint that a landmark hangs on."""
-    return name if name in JOINTS else "neck" if name == "mid_shoulder" else _carrier(SITES[name].origin)
-
-
-def _report(
-    footage: Footage,
-    joints: np.ndarray,
-    radius: np.ndarray,
-    rows: np.ndarray,
-    believed: np.ndarray,
-    swapped: np.ndarray,
-    left_out: dict,
-) -> RigLiftResult:
-    limbs = np.array([[_carrier(name).endswith(limb) for name in footage.names] for limb in (ARMS, LEGS)])
-    twins, given = mirror_indices(footage.names), footage.confidence > 0
-    turned = (swapped @ limbs) & (twins != np.arange(len(twins)))
-    keypoints = np.where(turned[..., None], footage.keypoints[:, :, twins], footage.keypoints)
-    confidence = np.where(turned, footage.confidence[:, :, twins], footage.confidence)
-    result = finish(
-        replace(footage, keypoints=keypoints, confidence=confidence * believed[..., None]), joints, JOINTS, rows
-    )
-
-    rows, own = rows if footage.rows is not None else result.cameras.rows()[None], result.joints[:, : len(twins)]
-    seen = confidence > 0
-    gaps = project_rows(rows, np.ascontiguousarray(own)) - keypoints
-    pixels = np.hypot(gaps[..., 0], gaps[..., 1]) * seen
-    distance = np.linalg.norm(own.mean(1, keepdims=True) - rows_to_centres(rows), axis=-1)
-    metres = pixels * (distance / rows[..., 0]).astype(np.float32)[..., None]
-    rejected = (faults.far_frames(metres, seen) | ~believed)[..., None] | (
-        metres > max(0.15, 5 * np.median(metres[seen]))
-    )
-    rejected, pixels = (np.where(turned, x[:, :, twins], x) for x in (rejected, pixels))
-    by_view = np.array(
-        [np.median(pixels[:, v][given[:, v]]) if given[:, v].any() else 0 for v in range(given.shape[1])]
-    )
-    uncertainty = radius[:, indices(JOINTS, map(_carrier, result.names))].astype(np.float32)
-    return RigLiftResult(
-        *vars(result).values(),
-        uncertainty,
-        pixels,
-        by_view,
-        rejected & given,
-        turned & given,
-        dict(sorted(left_out.items())),
-    )

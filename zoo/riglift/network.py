@@ -12,7 +12,8 @@ from zoo.record import Config
 from zoo.riglift.guess import guess_joints
 from zoo.riglift.refiner import Refiner
 
-Width, Layers = Annotated[int, Field(ge=4, le=4096, multiple_of=4)], Annotated[int, Field(ge=1, le=32)]
+Width = Annotated[int, Field(ge=4, le=4096, multiple_of=4)]
+Layers = Annotated[int, Field(ge=1, le=32)]
 
 
 class RigLiftConfig(Config):

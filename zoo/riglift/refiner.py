@@ -28,7 +28,6 @@ class Refined(NamedTuple):
     joints: Tensor  # [3, B, T, J]
     radius: Tensor  # [B, T, J]: metres within which the truth lies nine times in ten
     up: Tensor  # [3, B, T]
-    weights: Tensor  # [B, T, V, J], after unswapping
     swapped: Tensor  # [B, T, V, 2]: the arms, and the legs
 
 
@@ -64,7 +63,7 @@ def _limit(x: Tensor, unit: float) -> Tensor:
 
 @torch.no_grad()
 def _inspect(joints: Tensor, centres: Tensor, rays: Tensor, confidence: Tensor) -> tuple[Tensor, ...]:
-    """Undo swapped limbs. Returns the rays, the steps from the joints to them, their features, who saw, and the swaps."""
+    """Undo swapped limbs. Returns the rays, the joints' steps to them, their features, who saw, and the swaps."""
     offsets, limbs = joints[:, :, :, None] - centres[..., None], joints.new_tensor(_LIMBS)
     versions = []
     for ray, score in ((rays, confidence), (rays[..., _TWINS], confidence[..., _TWINS])):
@@ -93,7 +92,7 @@ def _inspect(joints: Tensor, centres: Tensor, rays: Tensor, confidence: Tensor) 
 
 
 def _triangulate(rays: Tensor, steps: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """The step [3, ...] to the weighted rays' meeting point, against a pull of 1 to stay; and its covariance [6, ...]."""
+    """The step [3, ...] to where the weighted rays meet, against a pull of 1 to stay; and its covariance [6, ...]."""
     weighted, total = rays * weights, weights.sum(2) + 1
     (a, b, c), (x, y, z) = total - (weighted * rays).sum(3), (steps * weights).sum(3)
     d, e, f = -(weighted * rays.roll(-1, 0)).sum(3)  # The matrix is [[a, d, f], [d, b, e], [f, e, c]].
@@ -146,7 +145,8 @@ class Round(nn.Module):
 
             left = _blur((joints[..., _LEFT] - joints[..., _RIGHT]).sum(-1, keepdim=True), 2)
             cos, sin = functional.normalize(left[:2] + 1e-6, dim=0).flip(0)  # Turns the body's left onto +y.
-            step, covariance = _triangulate(*(_turn(x, cos[..., None], sin[..., None]) for x in (rays, steps)), weights)
+            rays, steps = (_turn(x, cos[..., None], sin[..., None]) for x in (rays, steps))
+            step, covariance = _triangulate(rays, steps, weights)
             met = joints + _turn(step, cos, -sin)
             bends = [_turn((_shift(met, lag, 2) + _shift(met, -lag, 2)) / 2 - met, cos, sin) for lag in _LAGS]
             speed = _turn(_shift(met, 2, 2) - _shift(met, -2, 2), cos, sin)
@@ -171,7 +171,7 @@ class Round(nn.Module):
             up = _turn(
                 functional.pad(0.05 * outputs[..., :2], (0, 1), value=1).permute(2, 0, 1), cos[..., 0], -sin[..., 0]
             )
-            return Refined(met + _turn(change, cos, -sin), 0.06 * (0.5 * own[5]).exp(), up, weights, swapped)
+            return Refined(met + _turn(change, cos, -sin), 0.06 * (0.5 * own[5]).exp(), up, swapped)
 
 
 class Refiner(nn.Module):

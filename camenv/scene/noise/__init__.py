@@ -1,6 +1,7 @@
 """What a 2D detector reports in place of the true pixels."""
 
 import os
+from collections.abc import Callable
 
 from camenv.errors import InputError, one_of
 from camenv.io.npz import read_npz
@@ -9,7 +10,11 @@ from camenv.scene.noise.dapsa import DapsaNoise
 from camenv.scene.noise.detector import DetectorNoise
 from camenv.scene.noise.mvcpsa import MvcpsaNoise, SimulatedMvcpsaNoise
 
-NOISES = {"detector": DetectorNoise, "dapsa": DapsaNoise.typical, "mvcpsa": SimulatedMvcpsaNoise}
+NOISES: dict[str, Callable[[], Noise]] = {
+    "detector": DetectorNoise,
+    "dapsa": DapsaNoise.typical,
+    "mvcpsa": SimulatedMvcpsaNoise,
+}
 
 
 def find_noise(noise: str | Noise | None) -> Noise:

@@ -1,5 +1,6 @@
 """Where the cameras stand: each rig draws camera settings for the motion in front of it."""
 
+from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -20,7 +21,7 @@ class Rig(Protocol):
         """Packed cameras [S, views, lens.ROW] for S keys and the joints [S, N, 3] that each setting will see."""
 
 
-RIGS = {
+RIGS: dict[str, Callable[[], Rig]] = {
     "random": lambda: ProposalRig(h36m_cameras()),
     "wide": WideRig,
     "dome": DomeRig,

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test
+
+demo: .venv/installed
+	$(BIN)/camenv demo --out out
+
+test: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+# aniposelib asks for JAX and a desktop OpenCV, which reading a calibration does not need.
+.venv/installed-test: .venv/installed
+	$(PIP) --editable '.[test]'
+	$(PIP) --no-deps aniposelib
+	touch $@

@@ -1,0 +1,48 @@
+"""What every reader shares: a limit on size, and errors that name the file."""
+
+import csv
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from camenv.errors import InputError
+
+MAX_FILE_BYTES = 2**30
+# What taking apart data of an unexpected shape raises.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, csv.Error)
+
+
+@contextmanager
+def reading(path: str | os.PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> Iterator[Path]:
+    """While a file of some `kind` is read, any complaint about it becomes an `InputError` that starts with its name."""
+    path = Path(path).expanduser()
+    try:
+        if not path.is_file():
+            raise InputError("no such file")
+        if not (size := path.stat().st_size):
+            raise InputError("the file is empty; export it again, or remove it")
+        if size > limit:
+            raise InputError(f"it has {size:,} bytes, and the limit for {kind} is {limit:,}; split it")
+        with np.errstate(all="ignore"):
+            yield path
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise InputError(f"{path}: is cut short, damaged or not {kind} ({cause[:160]}); export it again") from None
+
+
+def read_text(path: Path) -> str:
+    """Bytes that are not UTF-8 occur in comments, where they do no harm."""
+    if "\0" in (text := path.read_text("utf-8-sig", "replace")):
+        raise InputError("it is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def last_number(name: str) -> int | None:
+    found = re.findall(r"[0-9]+", name)
+    return int(found[-1][-18:]) if found else None
