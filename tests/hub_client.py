@@ -3,7 +3,7 @@
 import os
 import sys
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 import torch
 

@@ -80,7 +80,7 @@ def test_an_image_without_a_figure_is_refused(model, images):
 
 def test_a_parts_features_are_its_moments_and_what_covers_it():
     labels = np.zeros((1, 104, 104), np.uint8)
-    labels[0, 2:102, 40:60], labels[0, 45:55, 30:70] = 1, 3
+    labels[0, 2:102, 40:60], labels[0, 47:57, 30:70] = 1, 3
     torso, arm = shapes.describe(labels)[0, [0, 2]]
     np.testing.assert_allclose(arm[:4], [1, 2, 0, 0], atol=1e-6)  # Present; 400 pixels, in units of ten; centred.
     np.testing.assert_allclose(arm[[4, 6]] / 2, np.array([4, 1]) / 12**0.5, rtol=1e-3)

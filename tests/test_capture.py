@@ -216,7 +216,7 @@ def test_real_footage_needs_only_its_size_and_rate(lift, shared, tmp_path):
     views = [
         [
             [np.float32(x["pose_keypoints_2d"]).reshape(-1, 3) for x in json.loads(file.read_text())["people"]]
-            for file in sorted(folder.iterdir())
+            for file in sorted(folder.glob("*.json"))
         ]
         for folder in folders
     ]

@@ -54,7 +54,7 @@ def test_any_length_frame_rate_and_number_of_views_will_do(lifter, clips, frames
     assert mpjpe_mm(limbs_of(result), case.truth) < (110 if views == 1 else 55)
 
 
-@pytest.mark.parametrize("names", [LIMBS[:6], LIMBS[6:], ("nose", "left_wrist"), ("left_eye",)])
+@pytest.mark.parametrize("names", [LIMBS[:6], LIMBS[6:], ("nose", "left_wrist"), ("left_knee",)])
 def test_any_subset_of_joints_gives_a_whole_finite_body(lifter, clips, names):
     env = camenv.make(motions=clips, skeleton=names, rig="h36m")
     env.reset(seed=0)
@@ -107,7 +107,7 @@ def test_frames_that_nobody_saw_are_bridged(lifter, case):
         (lambda c: {"joints": "body25"}, "17 joints, but joints='body25' names 25.*'coco17'"),
         (lambda c: {"joints": ["wing"] * 17}, "'wing'; choose from pelvis"),
         (lambda c: {"image_size": None}, "image_size is needed"),
-        (lambda c: {"image_size": (300, 200)}, "outside its 300x200 image"),
+        (lambda c: {"image_size": (300, 200)}, "outside the 300x200 image"),
         (lambda c: {"keypoints": c.keypoints / 1000}, "normalised"),
         (lambda c: {"confidence": 0 * c.confidence}, "nobody to lift"),
         (lambda c: {"height": 175}, "from 0.3 to 3, not 175"),

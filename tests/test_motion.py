@@ -141,7 +141,7 @@ def test_damaged_and_absent_files_are_named(motion_folder, tmp_path):
         camenv.load_motions(tmp_path)
     for content in (b"", b"hello", whole[:500]):
         (tmp_path / "a.npz").write_bytes(content)
-        with pytest.raises(InputError, match=r"a\.npz: cannot be read"):
+        with pytest.raises(InputError, match=r"a\.npz: .*(empty|damaged)"):
             camenv.load_motions(tmp_path)
     zipfile.ZipFile(tmp_path / "a.npz", "w").close()
     with pytest.raises(InputError, match="lacks the keys"):

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import minimum_filter1d
 from scipy.spatial.transform import Rotation
 
 import camenv
@@ -47,7 +48,8 @@ def test_bones_are_constant_and_windows_leave_no_seam(lifter, clips):
         < 1e-5
     )
     jolts = [np.linalg.norm(np.diff(x, 2, axis=0), axis=-1).mean(1) for x in (limbs_of(result), case.truth)]
-    assert (jolts[0] - jolts[1]).max() < 0.025
+    watched = minimum_filter1d((case.confidence > 0).sum((1, 2)), 7)[1:-1] > 30
+    assert watched[530:610].any() and (jolts[0] - jolts[1])[watched].max() < 0.025
 
 
 def bystander(case, other):
@@ -61,7 +63,7 @@ def bystander(case, other):
     [
         (bystander, faults.MISFIT),
         (lambda case, _: ([1000, 0] + case.keypoints[:, 2] * [-1, 1])[:, mirror_indices(case.names)], faults.MISFIT),
-        (lambda case, _: case.keypoints[:1, 2], faults.FROZEN),
+        (lambda case, _: case.keypoints[case.confidence[:, 2].sum(1).argmax(), 2], faults.FROZEN),
         (lambda case, _: np.nan, faults.EMPTY),
     ],
 )

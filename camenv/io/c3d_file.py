@@ -21,7 +21,7 @@ def read_c3d(path: Path) -> Clip:
             reader = c3d.Reader(file)
             found = find_joints([str(label).strip() for label in reader.point_labels[: reader.point_used]])
             frames = np.array([points[list(found.values()), :4] for _, points, _ in reader.read_frames()])
-        except (AssertionError, struct.error, OSError) as error:
+        except (AssertionError, NameError, OSError, struct.error) as error:
             raise ValueError(error) from None
         if len(frames) < max(reader.frame_count, 1):
             raise InputError(f"it ends in frame {len(frames):,} of {reader.frame_count:,}, so it was cut short")

@@ -14,7 +14,7 @@ from camenv.geometry.gaps import bridge_gaps
 INCH = 0.0254
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": INCH, "cmu": INCH / 0.45}
 _LEGS = 0.45, 1.15  # Metres: from a small child's to a very tall adult's.
-_FLOOR_TOLERANCE = 0.08
+_FLOOR_TOLERANCE, _FARTHEST = 0.08, 1e5
 
 # Each joint's names, best first. Rigs name a bone for where it starts, and their 'shoulder' is the collar bone.
 _BONES = {
@@ -60,6 +60,8 @@ def to_clip(points: Mapping[str, np.ndarray], fps: float, up: int, unit: float |
     )
     leg = np.median(sum(np.linalg.norm(joints[:, knees] - joints[:, end], axis=-1) for end in (hips, ankles)))
     joints = joints * (size := metres_per_unit(float(leg), unit))
+    if not np.abs(joints).max() < _FARTHEST:
+        raise InputError(f"a joint lies {np.abs(joints).max():.3g} m from the origin, so the file is damaged")
     if "pelvis" in names:
         joints[:, names.index("pelvis")] = joints[:, hips].mean(1)
     body = (joints[:, shoulders] - joints[:, ankles]).mean((0, 1))

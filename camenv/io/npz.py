@@ -1,17 +1,15 @@
 """Versioned `.npz` files of plain arrays, read without pickle."""
 
 import os
-import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from camenv.errors import InputError, whole_number
 from camenv.io.atomic import atomic_write
+from camenv.io.reading import reading
 
 MAX_BYTES = 2**31
 
@@ -26,8 +24,8 @@ def read_npz(
     path: str | os.PathLike, version: int, required: Collection[str], optional: Collection[str] = ()
 ) -> Iterator[dict[str, np.ndarray]]:
     """Yield the named arrays. An `InputError` raised while they are used gains the file's name."""
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+    with reading(path, "an .npz of plain arrays", MAX_BYTES) as path:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_BYTES:  # type: ignore
                 raise InputError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}; split it")
             found = whole_number("format_version", archive.get("format_version", np.array(1))[()], 1, 2**31)
@@ -37,7 +35,3 @@ def read_npz(
                 raise InputError(f"it lacks the keys {missing}; it has {archive.files}")
             arrays = {key: archive[key] for key in (*required, *optional) if key in archive}
         yield arrays
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read as an .npz of plain arrays ({error})") from None

@@ -3,6 +3,9 @@
 import csv
 import os
 import re
+import tokenize
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +16,10 @@ from camenv.errors import InputError
 
 MAX_FILE_BYTES = 2**30
 # What taking apart data of an unexpected shape raises.
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, csv.Error)
+_MALFORMED = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError, EOFError, SyntaxError),
+    *(MemoryError, csv.Error, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
 
 
 @contextmanager
@@ -31,6 +37,8 @@ def reading(path: str | os.PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> 
             yield path
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from None
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InputError(f"{path}: is cut short, damaged or not {kind} ({cause[:160]}); export it again") from None

@@ -28,9 +28,10 @@ def read_trc(path: Path) -> Clip:
         found = find_joints([cell for cell in cells[first + 2 :] if cell])
         columns = [first] + [first + 2 + 3 * i + axis for i in found.values() for axis in range(3)]
         body = [row for row in rows if len(row[1]) > first and row[1][first].strip()]
-        if not body or len(body) < promised or (len(body[-1][1]) <= max(columns) and not text.endswith("\n")):
-            raise InputError(f"it ends in frame {len(body):,} of {promised:,.0f}, so it was cut short")
         values = np.array([to_numbers(row, columns) for row in body])
+        whole = body and (len(body[-1][1]) > max(columns) or text.endswith("\n"))
+        if not whole or np.ptp(values[:, 0]) + 1 < promised:
+            raise InputError(f"it ends after {len(body):,} of {promised:,.0f} frames, so it was cut short")
         numbers, once = np.unique(values[:, 0], return_index=True)
         if not numbers[-1] - numbers[0] < 10 * len(numbers):
             raise InputError(f"its {len(numbers):,} frames are numbered from {numbers[0]:g} to {numbers[-1]:g}")

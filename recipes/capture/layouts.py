@@ -21,8 +21,8 @@ FILE_LAYOUTS: dict[str, Names] = LAYOUTS | {
     ),
 }
 FEWEST_LIMBS = 6
-# Misfits, as the mean log ratio between two joints' usual distance and that in the file.
-_WORST_FIT, _CLEAR_LEAD = 0.5, 1.3
+# A misfit is 1 less the correlation between the usual distances among a layout's joints and those in the file.
+_WORST_FIT, _CLEAR_LEAD = 0.47, 1.5
 
 
 def name_keypoints(view: Detections, joints: str | Sequence[str] | None) -> Names:
@@ -84,4 +84,4 @@ def _misfit(people: np.ndarray, layout: str) -> float:
     # Each sighting is scaled to the usual body by the joints that it has. Close pairs are mostly noise.
     sizes = (weights * distances).sum((1, 2)) / (weights * usual).sum((1, 2)).clip(1e-9)
     found = (weights * distances).sum(0)[known] / (weights * sizes[:, None, None]).sum(0)[known].clip(1e-9)
-    return float(np.abs(np.log((found + 0.1) / (usual[known] + 0.1))).mean()) * 2
+    return 1 - float(np.corrcoef(np.log(found + 0.1), np.log(usual[known] + 0.1))[0, 1]) if np.ptp(found) else np.inf

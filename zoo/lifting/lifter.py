@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from camenv import LAYOUTS, Cameras, InputError
+from camenv import LAYOUTS, LIMBS, Cameras, InputError
 from camenv.body.clips import FPS_RANGE
 from camenv.body.landmarks import STATURE
 from camenv.body.skeleton import Names, joint_names
@@ -87,6 +87,8 @@ class Lifter(Model):
         frames, views, count = scores.shape
         if count != len(names):
             raise InputError(f"keypoints has {count} joints, but joints={joints!r} names {len(names)}; {_fits(count)}")
+        if not set(names) & set(LAYOUTS["h36m17"]):
+            raise InputError(f"{', '.join(names)} cannot place a body; give some of {', '.join(LIMBS)} too")
         whole_number("the number of views (keypoints is [T, V, J, 2])", views, 1, MAX_VIEWS)
         whole_number("frames times views", frames * views, 1, MAX_VIEW_FRAMES)
         rows = None if cameras is None else _pack(cameras, frames, views)

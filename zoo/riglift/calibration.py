@@ -38,7 +38,7 @@ def calibrate(
     rays = rays_rows(cameras.rows()[None], keypoints)
     cameras, confidence = _place(merged, rays, confidence, used, cameras), confidence * used[:, None]
     guess = first_guess(poses, cameras.R[None], cameras.centres[None], rays, confidence)[0].numpy()
-    if used.sum() == 1:
+    if used.sum() <= 1:
         return Adjusted(cameras, np.zeros(confidence.shape), 0.0), frames
     given, seconds = np.flatnonzero(confidence.any((0, 1))), np.ptp(frames) / len(frames) / footage.fps
     names = tuple(JOINTS[j] for j in given)
