@@ -13,6 +13,7 @@ from camenv.errors import InputError, one_of
 from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import triangulate
 from camenv.io.calibration import read_calibration, write_calibration
+from camenv.io.datasets import Recording, load_dataset
 from camenv.io.detections import read_detections
 from camenv.io.motion import load_motions, save_motion
 from camenv.io.sightings import Detections
@@ -40,11 +41,13 @@ __all__ = [
     "MvcpsaNoise",
     "PoseRoom",
     "ProposalRig",
+    "Recording",
     "SimulatedMvcpsaNoise",
     "Style",
     "dome_cameras",
     "flat_image",
     "h36m_cameras",
+    "load_dataset",
     "load_motions",
     "load_noise",
     "make",

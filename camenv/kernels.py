@@ -36,7 +36,8 @@ def _compile(function: Function, **options: Any) -> Function:
 
 @cache
 def _package_digest() -> int:
-    sources = sorted(path for path in Path(__file__).parent.rglob("*.py") if path.parent.name != "io")
+    root = Path(__file__).parent
+    sources = sorted(path for path in root.rglob("*.py") if not path.is_relative_to(root / "io"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 DEFAULT_LIFTER = "riglift"
 Model = Annotated[str, Argument(help="A bundled model's name, a folder, or a Hub id.")]
 Lifter = Annotated[str, Option(help="The lifter: a bundled name, a folder, or a Hub id.")]
-Motions = Annotated[str, Option(help="'builtin', a motion file, or a folder of them.")]
+Motions = Annotated[str, Option(help="'builtin', a motion file, a folder of them, or a data set.")]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
 ]
@@ -69,6 +69,8 @@ def train(
     minutes: Annotated[float | None, Option(help="Fixes the number of steps, once. [default: 10]")] = None,
     steps: Annotated[int | None, Option(help="The number of steps, in place of --minutes.")] = None,
     changes: Changes = None,
+    start: Annotated[str | None, Option("--from", metavar="MODEL", help="Trained weights to start from.")] = None,
+    head_only: Annotated[bool, Option("--head-only", help="With --from, tune only the pose head.")] = False,
     credit: Annotated[str, Option(help="Whom the card credits for the motion.")] = "",
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     save_every: Annotated[float, Option(help="Seconds between saves of the resumable state.")] = 60,
@@ -78,7 +80,8 @@ def train(
     from recipes.train import parse_changes, train
 
     options: dict[str, Any] = {"minutes": minutes, "steps": steps, "device": device, "save_every": save_every}
-    if record := train(model, out, motions, credit=credit, settings=parse_changes(changes or []), **options):
+    tuning = {key: value for key, value in {"start": start, "head_only": head_only}.items() if value}
+    if record := train(model, out, motions, credit=credit, settings=parse_changes(changes or []) | tuning, **options):
         print(f"{table(record.errors)}\nwrote {out}: {record.steps:,} steps in {record.minutes:.1f} minutes")
 
 
@@ -88,26 +91,42 @@ def evaluate(
     motions: Motions = "builtin",
     cases: Annotated[Path | None, Option(help="Recordings with ground truth, in place of simulated scenes.")] = None,
     count: Annotated[int | None, Option(help="Clips or images for each row. [default: 48 or 8192]")] = None,
+    protocol: Annotated[str | None, Option(help="h36m or totalcapture: the papers' table, on --motions.")] = None,
 ) -> None:
     """Measure a model's errors, by rig and number of views."""
     from recipes.evaluate import evaluate, table
 
-    print(table(evaluate(model, motions, cases, count)))
+    print(table(evaluate(model, motions, cases, count, protocol)))
 
 
 @app.command()
 def study(
-    name: Annotated[str, Argument(help="abstract-pose or riglift.")],
+    name: Annotated[str, Argument(help="poseirm, abstract-pose or riglift.")],
     out: Annotated[Path, Option(help="Where the runs and tables go. Run the command again to resume.")],
     motions: Motions = "builtin",
     test: Annotated[list[str] | None, Option(help="Motion to test on; may be given again. [default: held out]")] = None,
+    rig: Annotated[list[Path] | None, Option(help="For poseirm, a real rig to test on; may be given again.")] = None,
     steps: Annotated[int | None, Option(help="The budget of each run.")] = None,
     model: Annotated[str | None, Option(help="The trained model to study, in place of the bundled one.")] = None,
 ) -> None:
     """Rerun the experiments whose tables are in the manual."""
     from recipes.study import study
 
-    study(name, out, motions, test or [], steps, model)
+    study(name, out, motions, test or [], rig or [], steps, model)
+
+
+@app.command()
+def data(
+    name: Annotated[str, Argument(help="cmu.")],
+    out: Annotated[Path, Option(help="Where the archive, cmu-train and cmu-test go.")] = Path("data"),
+    url: Annotated[str | None, Option(help="A mirror of the archive.")] = None,
+) -> None:
+    """Download the motion that the recipes train on (1.1 GB). Run it again to resume."""
+    from camenv.errors import one_of
+    from recipes.cmu import URL, prepare_cmu
+
+    one_of("data set", name, ["cmu"])
+    prepare_cmu(out, url or URL)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from pydantic import ValidationError
 
+import zoo
 from camenv.errors import InputError, number, one_of, whole_number
 from recipes.train_abstract_pose import AbstractPoseTask
 from recipes.train_motion import MotionTask
@@ -36,13 +37,29 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
 def make_task(kind: Any, settings: dict[str, Any], data: TrainingData) -> Task:
     for name in settings:
         one_of(f"{kind.name} setting", name, list(kind.Options.model_fields))
+    if start := settings.get("start") and zoo.from_pretrained(settings["start"]):
+        if getattr(start, "family", None) != kind.name:
+            raise InputError(
+                f"{settings['start']} is a {start.family} model, so the {kind.name} recipe cannot go on from it"
+            )
+        settings = settings | {"network": start.config.model_dump()}
     try:
         checked = kind.Options(**settings)
     except ValidationError as error:
         raise InputError(describe_errors(error)) from None
     with torch.random.fork_rng([]):
         torch.manual_seed(checked.seed)
-        return kind(checked, data)
+        task = kind(checked, data)
+    if start:
+        task.model.load_state_dict(start.state_dict())
+        task.model.record = start.record
+    if checked.head_only:
+        if not start:
+            raise InputError("--head-only tunes a trained model; name one with --from")
+        task.model.requires_grad_(False)
+        for head in task.model.pose_heads():
+            head.requires_grad_(True)
+    return task
 
 
 def run_task(kind: Any, settings: dict[str, Any], data: TrainingData, out: Path, steps: int) -> Task:

@@ -48,12 +48,14 @@ class RigLiftTask(LifterTask):
     model: RigLift
 
     def __init__(self, settings: RigLiftSettings, data: TrainingData) -> None:
+        if settings.start:  # It brings its own sketch.
+            self.settings, self.data, self.model = settings, data, RigLift(settings.network)
+            self._batches = LifterBatches(data, settings, 2 * settings.network.sketch.frames)
+            return
         if not isinstance(sketch := zoo.from_pretrained(settings.sketch), zoo.PoseIRM):
             raise InputError(f"sketch must be a poseirm model, and {settings.sketch} is a {sketch.family}")
         config = settings.network.model_copy(update={"sketch": sketch.config})
-        # A folder's path would end up in the published card.
-        named = settings.sketch if settings.sketch in zoo.list_models() else "a local poseirm"
-        self.settings, self.data = settings.model_copy(update={"network": config, "sketch": named}), data
+        self.settings, self.data = settings.model_copy(update={"network": config}), data
         self.model = RigLift(config)
         self.model.network.sketch.load_state_dict(sketch.network.state_dict())
         self.model.record = sketch.record

@@ -33,6 +33,10 @@ class Model(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def pose_heads(self) -> list[nn.Module]:
+        """The last layers, which alone need tuning for joints that are defined another way."""
+        raise NotImplementedError
+
     def files(self, name: str) -> dict[str, bytes]:
         """The files of a checkpoint, whose card tells readers to load it as `name`."""
         config = self.config.model_dump(mode="json")

@@ -23,6 +23,7 @@ class Measurement(BaseModel):
     data: str
     metric: str  # With its unit, such as `mpjpe_mm`.
     value: float
+    spread: float | None = Field(None, exclude=True)  # In a study, the standard deviation over seeds.
 
 
 class Record(BaseModel):
@@ -83,5 +84,8 @@ def averages(data: str, rows: list[dict[str, float]]) -> list[Measurement]:
 def pivot(errors: list[Measurement]) -> list[list[str]]:
     """The cells of a table with a heading, a row for each set of data, and a column for each metric."""
     metrics, sets = dict.fromkeys(error.metric for error in errors), dict.fromkeys(error.data for error in errors)
-    values = {(error.data, error.metric): f"{error.value:.1f}" for error in errors}
+    values = {
+        (error.data, error.metric): f"{error.value:.1f}" + (f" ± {error.spread:.1f}" if error.spread else "")
+        for error in errors
+    }
     return [["", *metrics], *([data, *(values.get((data, metric), "–") for metric in metrics)] for data in sets)]

@@ -1,8 +1,10 @@
-"""Cameras in TOML, as Anipose, Pose2Sim and Caliscope write them."""
+"""Cameras in TOML, as Anipose, Pose2Sim and Caliscope write them; or in JSON, as a list with `Cameras`' fields."""
 
+import json
 import os
 import tomllib
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,11 @@ _KEYS = ("matrix", "distortions", "rotation", "translation", "size")
 
 def read_calibration(path: str | os.PathLike) -> tuple[Cameras, list[str]]:
     """The cameras, in order of their tables' numbers, and their names. `t` is in the file's unit, which it omits."""
-    with reading(path, "a calibration in TOML", 2**22) as file:
+    with reading(path, "a calibration", 2**22) as file:
+        if file.suffix.lower() == ".json":
+            listed = json.loads(file.read_bytes())
+            cameras = Cameras(*(np.array([camera[field.name] for camera in listed]) for field in fields(Cameras)))
+            return cameras, [str(camera.get("name", v)) for v, camera in enumerate(listed)]
         document = tomllib.loads(read_text(file))
         if (version := document.get("metadata", {}).get("camenv_format", 1)) > FORMAT_VERSION:
             raise InputError(f"it has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade camenv")

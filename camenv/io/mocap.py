@@ -69,10 +69,15 @@ def to_clip(points: Mapping[str, np.ndarray], fps: float, up: int, unit: float |
     if axis != up and lies_on_floor(joints[:, hips[0]], joints[:, ankles[0]], leg * size, up, axis):
         axis, body = up, np.ones(3)
     joints = np.roll(joints, 2 - axis, -1) * ([1, 1, 1] if body[axis] > 0 else [1, -1, -1])
-    floor = np.quantile(joints[:, ankles, 2].min(1), 0.1) - ANKLE_HEIGHT * STATURE * leg * size / LEG
-    joints[..., 2] -= floor * (abs(floor) > _FLOOR_TOLERANCE)
     listed = tuple(dict.fromkeys((*BODY, *names)))
-    return Clip(place(Clip(joints, tuple(names), fps).joints, names, listed), listed, fps)
+    return Clip(place(on_floor(joints, names), names, listed), listed, fps)
+
+
+def on_floor(joints: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """Joints [T, J, 3] with z up, moved so that the floor is at 0 unless it nearly is."""
+    ankles = joints[:, indices(names, ("left_ankle", "right_ankle")), 2].min(1)
+    floor = np.quantile(ankles, 0.1) - ANKLE_HEIGHT * STATURE
+    return joints - [0, 0, floor * (abs(floor) > _FLOOR_TOLERANCE)]
 
 
 def metres_per_unit(leg: float, claimed: float | None = None) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 
 from camenv.body.clips import Clip, Motions
 from camenv.errors import InputError, one_of
+from camenv.io.datasets import find_dataset, load_dataset
 from camenv.io.npz import read_npz, write_npz
 
 FORMAT_VERSION = 1
@@ -30,12 +31,15 @@ _WRITERS = {
 def load_motions(path: str | os.PathLike, *, mirror: bool = False, vary: bool = False) -> Motions:
     """Read one motion file, or every one in a folder and its subfolders, in order of name.
 
-    Besides the plain format, it reads BVH, AMC with its ASF, and TRC or C3D that hold joint centres. With `mirror`,
-    half of the scenes drawn from the clips swap left and right. With `vary`, each has its own body proportions.
+    Besides the plain format, it reads BVH, AMC with its ASF, TRC or C3D that hold joint centres, and whatever
+    `load_dataset` does. With `mirror`, half of the scenes drawn from the clips swap left and right. With `vary`, each
+    has its own body proportions.
     """
     path, kinds = Path(path).expanduser(), ", ".join(_READERS)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; motions are 'builtin', a file ({kinds}) or a folder")
+    if find_dataset(path):
+        return Motions((recording.clip for recording in load_dataset(path)), mirror=mirror, vary=vary)
     listed = path.rglob("[!.]*") if path.is_dir() else [path]
     files = [file for file in listed if file.suffix.lower() in _READERS and file.is_file()]
     if not files:

@@ -4,7 +4,7 @@ Two views of one moment obey bᵀ F a = 0 for some fundamental matrix F. At a wr
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import fft
@@ -126,7 +126,7 @@ def clock_equations(
     by_start, when = -(change * (a @ F.T)).sum(-1), np.broadcast_to(used[:, None] - times.mean(), seen.shape)[seen]
     by_F = terms @ np.linalg.svd(growth.reshape(1, 9))[2][1:].T
     now, earlier = np.dstack([by_F, by_start, by_start * when, -terms @ F.ravel()]) / np.sqrt(norms)[:, None]
-    normal: np.ndarray = sum(
+    normal: Any = sum(
         share * (rows.T * prior[seen] * _trust(rows[:, -1])) @ rows
         for share, rows in ((_LEVEL, now), (1, now - earlier))
     )

@@ -4,7 +4,6 @@ The abstract-image paper's studies (§5.3, §5.5), with every variant trained fo
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ from camenv.geometry.metrics import procrustes_errors
 from camenv.render import codes
 from camenv.render.solids import LIMB_PARTS, PART_COUNT
 from recipes.evaluation.poses import image_batches, pose_errors, pose_targets
+from recipes.studies import Study
 from recipes.train import run_task
 from recipes.train_abstract_pose import AbstractPoseTask
-from recipes.training.data import TrainingData
 from zoo.abstract_pose.shapes import FEATURES
 from zoo.record import Measurement
 
@@ -53,21 +52,21 @@ class KeypointTask(AbstractPoseTask):
         return features
 
 
-def study(
-    data: TrainingData, tests: dict[str, Any], out: Path, steps: int | None, model: str | None
-) -> Iterator[list[Measurement]]:
+def study(job: Study) -> Iterator[list[Measurement]]:
     found = []
     trained = [(name, AbstractPoseTask, changes) for name, changes in VARIANTS.items()]
     for number, (name, kind, changes) in enumerate([*trained, ("2D keypoints", KeypointTask, {})]):
-        task = run_task(kind, {"network": _SMALL, "batch": 256, **changes}, data, out / str(number), steps or STEPS)
-        for index, (test, motions) in enumerate(tests.items()):
+        task = run_task(
+            kind, {"network": _SMALL, "batch": 256, **changes}, job.data, job.out / str(number), job.steps or STEPS
+        )
+        for index, (test, motions) in enumerate(job.tests.items()):
             cube = _measure(task, motions, "cube")
             figures = {f"{test}_mm": cube[0]}
             if index == 0:
                 figures |= {"flat_mm": _measure(task, motions, "flat")[0], "viewpoint_deg": cube[1]}
             found += [Measurement(data=name, metric=key, value=value) for key, value in figures.items()]
     yield found
-    bundled, motions = zoo.from_pretrained(model or "abstract-pose"), next(iter(tests.values()))
+    bundled, motions = zoo.from_pretrained(job.model or "abstract-pose"), next(iter(job.tests.values()))
     yield _missing_limbs(bundled, motions)
     yield _bone_scale(bundled, motions)
 

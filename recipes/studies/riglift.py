@@ -5,7 +5,6 @@ What riglift promises beyond joint error, on held-out scenes of 20 seconds; and 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from camenv.body.skeleton import PARENT, indices
 from camenv.geometry.metrics import fit_rotation_and_scale, fit_similarity
 from recipes.evaluation.cases import Case, simulated_cases
 from recipes.evaluation.lifters import errors_of, limbs_of, measure_lifter, mpjpe_mm
+from recipes.studies import Study
 from recipes.train import run_task
 from recipes.train_riglift import RigLiftTask
-from recipes.training.data import TrainingData
 from zoo.lifting.size import stature
 from zoo.record import Measurement, averages
 
@@ -27,15 +26,13 @@ _FAR = [name for name in LIMBS if PARENT[name] in LIMBS]
 _BONES = indices(LIMBS, _FAR), indices(LIMBS, map(PARENT.__getitem__, _FAR))
 
 
-def study(
-    data: TrainingData, tests: dict[str, Any], out: Path, steps: int | None, model: str | None
-) -> Iterator[list[Measurement]]:
-    yield long_scenes(zoo.from_pretrained(model or "riglift"), data.held_out)
+def study(job: Study) -> Iterator[list[Measurement]]:
+    yield long_scenes(zoo.from_pretrained(job.model or "riglift"), job.data.held_out)
     found = []
     for weight in WEIGHTS:
         settings = {"irm": weight, "network": {"rounds": [[64, 2], [96, 3]]}}
-        task = run_task(RigLiftTask, settings, data, out / f"irm-{weight}", steps or STEPS)
-        errors = measure_lifter(task.model, data.held_out, "", 96, (("wide", 4), ("wide", 2)))
+        task = run_task(RigLiftTask, settings, job.data, job.out / f"irm-{weight}", job.steps or STEPS)
+        errors = measure_lifter(task.model, job.data.held_out, "", 96, (("wide", 4), ("wide", 2)))
         found += [
             Measurement(data=f"λ = {weight}", metric=f"{error.metric}, {error.data.split(', ')[-1]}", value=error.value)
             for error in errors

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from camenv import GeneratedMotions, Motions, load_motions
+from camenv import GeneratedMotions, Motions, Recording, load_dataset, load_motions
+from camenv.io.datasets import find_dataset
 
 CMU_CREDIT = (
     "The data used in this project was obtained from mocap.cs.cmu.edu. "
@@ -25,6 +26,7 @@ class TrainingData:
     description: str
     fingerprint: str
     credit: str
+    recorded: tuple[Recording, ...] = ()  # The training takes that have real detections.
 
 
 def load_training_data(motions: str | os.PathLike, credit: str = "") -> TrainingData:
@@ -32,7 +34,9 @@ def load_training_data(motions: str | os.PathLike, credit: str = "") -> Training
         description = "camenv's built-in motion generator, which learned from the CMU motion capture database"
         pools = GeneratedMotions(), GeneratedMotions(seed=1)
         return TrainingData(*pools, "builtin", "other generated clips", description, "builtin", credit or CMU_CREDIT)
-    clips, name = load_motions(motions), Path(motions).resolve().name
+    # Of a data set, only the training split is read.
+    takes = load_dataset(motions, "train") if find_dataset(Path(motions).expanduser()) else []
+    clips, name = Motions(take.clip for take in takes) if takes else load_motions(motions), Path(motions).resolve().name
     train, held_out = split(clips)
     digest = hashlib.sha256()
     for clip in clips:
@@ -46,6 +50,7 @@ def load_training_data(motions: str | os.PathLike, credit: str = "") -> Training
         f"{name}: {len(train):,} clips, {minutes:.1f} minutes; {len(held_out):,} more were held out",
         digest.hexdigest()[:16],
         credit,
+        tuple(take for take in takes if take.detections is not None and take.clip in train),
     )
 
 

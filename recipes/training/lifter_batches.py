@@ -1,22 +1,28 @@
 """Training batches for lifters: several samples from each of many camera settings, with joints left out."""
 
-from typing import Self
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 import camenv
-from camenv import LAYOUTS, InputError
+from camenv import LAYOUTS, Cameras, InputError
+from camenv.errors import one_of
+from camenv.geometry.cameras import MAX_VIEWS
 from camenv.scene.noise import NOISES
-from camenv.scene.rigs import RIGS
+from camenv.scene.rigs import RIGS, find_rig
 from recipes.evaluation.lifters import RIGS as RIGS_MEASURED
 from recipes.evaluation.lifters import measure_lifter
 from recipes.training.data import TrainingData
 from recipes.training.ranks import Ranks
+from recipes.training.recorded import draw_recorded, fit_noise
 from recipes.training.task import Settings, Task
+from zoo.poseirm.network import FPS, JOINTS
 from zoo.record import Measurement
 
-JOINTS = LAYOUTS["h36m17"]
+_GOLDEN = 0.6180339887  # Its multiples spread the steps on real data evenly, out of step with the cycles below.
 # One entry a step, in turn. The lengths share no factor, so every combination comes up.
 VIEWS, FRAME_RATES = (4, 2, 3, 4, 1, 6, 2, 4), (30, 30, 24, 30, 40, 15, 30)
 _SUBSETS = np.array([[name in layout for name in JOINTS] for layout in LAYOUTS.values()])
@@ -26,13 +32,16 @@ class LifterSettings(Settings):
     settings: int = Field(32, ge=1, description="camera settings in a step")
     compare: int = Field(2, ge=1, description="settings that see the same clips, among which the variance is taken")
     irm: float = Field(1.0, ge=0, description="λ, the variance penalty's weight, for losses in metres")
-    rigs: tuple[str, ...] = Field(("wide", "random", "wide"), min_length=1, description="taken in turn")
-    noise: str = "detector"
+    rigs: tuple[str, ...] = Field(("wide", "random", "wide"), min_length=1, description="names or calibration files")
+    views: tuple[Annotated[int, Field(ge=1, le=MAX_VIEWS)], ...] = Field(VIEWS, min_length=1)
+    noise: str = Field("detector", description="or a noise file; dapsa and mvcpsa are fitted to any real detections")
+    real: float = Field(0.25, ge=0, le=1, description="the share of steps on real detections, if the data has any")
+    pool: int = Field(0, ge=0, description="synthesised batches that are reused in turn; with 0, each is new")
 
-    @field_validator("rigs", mode="before")
+    @field_validator("rigs", "views", mode="before")
     @classmethod
-    def _split(cls, rigs: object) -> object:
-        return rigs.split(",") if isinstance(rigs, str) else rigs
+    def _split(cls, listed: object) -> object:
+        return listed.split(",") if isinstance(listed, str) else listed
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -40,8 +49,6 @@ class LifterSettings(Settings):
             raise ValueError(
                 f"settings ({self.settings}) must divide batch ({self.batch}), and compare ({self.compare}) settings"
             )
-        if unknown := {*self.rigs} - {*RIGS} or {self.noise} - {*NOISES}:
-            raise ValueError(f"unknown {unknown.pop()!r}; rigs are {', '.join(RIGS)}, and noise {', '.join(NOISES)}")
         return self
 
 
@@ -58,35 +65,63 @@ class LifterTask(Task):
 
 class LifterBatches:
     def __init__(self, data: TrainingData, settings: LifterSettings, frames: int) -> None:
-        self.motions, self.settings, self.frames = data.train, settings, frames
+        self.data, self.settings, self.frames = data, settings, frames
+        self._rigs = {rig: _named_or_read("rig", rig, RIGS, _read_rig) for rig in settings.rigs}
+        self._noise = _named_or_read("noise", settings.noise, NOISES, camenv.load_noise)
+        if data.recorded and settings.noise in ("dapsa", "mvcpsa"):
+            self._noise = fit_noise(settings.noise, data.recorded)
         self._envs: dict[tuple, camenv.PoseRoom] = {}
 
     def _env(self, step: int) -> camenv.PoseRoom:
-        rig, views, fps = (cycle[step % len(cycle)] for cycle in (self.settings.rigs, VIEWS, FRAME_RATES))
-        key = rig, min(views, 4) if rig == "h36m" else views, fps
-        if key not in self._envs:
+        name, views, fps = (
+            cycle[step % len(cycle)] for cycle in (self.settings.rigs, self.settings.views, FRAME_RATES)
+        )
+        if (key := (name, views, fps)) not in self._envs:
+            rig = find_rig(self._rigs[str(name)])
             self._envs[key] = camenv.make(
-                rig=rig, views=key[1], fps=fps, motions=self.motions, noise=self.settings.noise
+                rig=rig, views=min(views, rig.max_views), fps=fps, motions=self.data.train, noise=self._noise
             )
             self._envs[key].reset(seed=self.settings.seed)
         return self._envs[key]
 
     def __call__(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:
-        """The observations, the truth (whose keypoints are `true_keypoints`), and `kept` [B, T], the frames in use."""
+        """Detections, cameras, true joints, and `kept` [B, T], the frames in use."""
         size, settings, compare = self.settings.batch, self.settings.settings, self.settings.compare
         if settings % ranks.count:
             raise InputError(f"{ranks.count} processes cannot share {settings} settings; --set settings= a multiple")
-        share = ranks.rank, ranks.count
-        obs, truth = self._env(step).sample(
-            size, self.frames, settings, compare=compare, start=step * size, share=share
+        clips, mine = (
+            np.arange(size // compare).reshape(settings // compare, -1).repeat(compare, 0),
+            slice(ranks.rank, None, ranks.count),
         )
+        if self.data.recorded and step * _GOLDEN % 1 < self.settings.real:
+            rng, views = np.random.default_rng([self.settings.seed, step, 2]), self.settings.views
+            whole = draw_recorded(self.data.recorded, rng, clips.ravel(), self.frames, views[step % len(views)], FPS)
+            batch = {key: x[np.arange(size).reshape(settings, -1)[mine].ravel()] for key, x in whole.items()}
+        else:
+            number = step % self.settings.pool if self.settings.pool else step
+            obs, truth = self._env(number).sample(
+                size, self.frames, settings, compare=compare, start=number * size, share=(ranks.rank, ranks.count)
+            )
+            batch = truth | obs
         # Settings that are compared lose the same joints and frames.
         drawn = _draw_masks(np.random.default_rng([self.settings.seed, step]), size // compare, self.frames)
-        clip = np.arange(size // compare).reshape(settings // compare, -1).repeat(compare, 0)[ranks.rank :: ranks.count]
-        joints, kept, unscored = (mask[clip.ravel()] for mask in drawn)
-        confidence = np.where(unscored[:, None, None, None], obs["confidence"] > 0, obs["confidence"])
-        obs["confidence"] = confidence * (joints[:, None, None] & kept[..., None, None])
-        return {**truth, "true_keypoints": truth["keypoints"], **obs, "kept": kept}
+        joints, kept, unscored = (mask[clips[mine].ravel()] for mask in drawn)
+        confidence = np.where(unscored[:, None, None, None], batch["confidence"] > 0, batch["confidence"])
+        return batch | {"confidence": confidence * (joints[:, None, None] & kept[..., None, None]), "kept": kept}
+
+
+def _named_or_read(kind: str, value: str, names: Collection[str], read: Callable[[str], Any]) -> Any:
+    return read(value) if value not in names and Path(value).is_file() else one_of(kind, value, names, "give a file")
+
+
+def _read_rig(path: str) -> Cameras:
+    """A calibration in metres with z up, moved so that its cameras face the origin, about which people move."""
+    cameras = camenv.read_calibration(path)[0]
+    across = np.eye(3) - cameras.R[:, 2, :, None] * cameras.R[:, 2, None]
+    target = np.linalg.lstsq(across.sum(0), np.einsum("vij,vj->i", across, cameras.centres))[0]
+    if not -0.5 < target[2] < 2.5 or np.linalg.norm(cameras.centres - target, axis=1).max() > 50:
+        raise InputError(f"{path}: its cameras do not face a spot above z = 0, in metres; use one that `lift` wrote")
+    return cameras.moved_to(cameras.centres - target * [1, 1, 0])
 
 
 def _draw_masks(rng: np.random.Generator, count: int, frames: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

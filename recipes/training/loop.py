@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
@@ -147,6 +148,13 @@ def _finite(model: torch.nn.Module) -> bool:
     return all(weight.half().isfinite().all() for weight in model.parameters())
 
 
+def _without_folders(value: Any) -> Any:
+    """A path would end up in the published card."""
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return Path(value).name if isinstance(value, str) and value and Path(value).expanduser().exists() else value
+
+
 def _export(task: Task, data: TrainingData, out: Path, ranks: Ranks, progress: state.Progress) -> Record:
     if not _finite(task.model):
         raise Diverged(f"the weights overflowed; the last good state is kept in {out / state.FILE}")
@@ -155,7 +163,7 @@ def _export(task: Task, data: TrainingData, out: Path, ranks: Ranks, progress: s
             weight.copy_(weight.half())
     record = Record(
         recipe=task.name,
-        settings=task.settings.model_dump(mode="json"),
+        settings={key: _without_folders(value) for key, value in task.settings.model_dump(mode="json").items()},
         seed=task.settings.seed,
         steps=progress.steps,
         data=data.description,

@@ -26,6 +26,8 @@ class Settings(BaseModel):
     weight_decay: float = Field(0.02, ge=0)
     mixed_precision: bool = Field(True, description="bfloat16, where the hardware has it")
     checks: int = Field(48, ge=1, description="how thorough validation is: clips for each row, or images over 64")
+    start: str = Field("", description="a trained model to start from")
+    head_only: bool = Field(False, description="whether all but the model's pose head is frozen")
     optimiser: Literal["muon", "adam"] = "muon"
     schedule: Literal["linear", "restarts"] = "linear"
 

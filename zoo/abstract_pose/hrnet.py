@@ -85,6 +85,9 @@ class PaperNetworks(nn.Module):
         self.pose = nn.Sequential(HRNet(width), _convolve(width, width), _convolve(width, width), enlarge)
         self.viewpoint = nn.Sequential(HRNet(width), _convolve(width, width), nn.Conv2d(width, 1, 3, padding=1))
 
+    def pose_heads(self) -> list[nn.Module]:
+        return list(self.pose)[1:]
+
     def forward(self, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Label maps [N, S, S] to heatmaps of the bones [N, 13, S/2, S/2] and the viewpoint [N, S/4, S/4].
 

@@ -56,6 +56,9 @@ class AbstractPose(Model):
     def forward(self, prepared: torch.Tensor) -> Any:
         return self.network(prepared)
 
+    def pose_heads(self) -> list[torch.nn.Module]:
+        return self.network.pose_heads()
+
     def predict(self, images: Any, *, heatmaps: bool = False, lengths: Any = None) -> PoseResult:
         """Read one image [H, W, 3], a batch [N, H, W, 3] or a list, of any size. The result always has an N axis.
 

@@ -62,6 +62,9 @@ class PartsNetwork(nn.Module):
         self.limb_head = head(width, width, sum(self.sizes))
         self.trunk_head = head(width, 2 * width, (len(_TRUNK) + 1) * sum(self.sizes))
 
+    def pose_heads(self) -> list[nn.Module]:
+        return [self.limb_head, self.trunk_head]
+
     def forward(self, features: Tensor) -> Prediction:
         """Takes what `shapes.describe` gives."""
         own = features.transpose(0, 1) @ self.embed_part.unflatten(0, (PART_COUNT, -1))

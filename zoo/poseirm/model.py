@@ -35,6 +35,9 @@ class PoseIRM(Lifter):
         """Windows of `config.frames` frames of h36m17 keypoints [B, T, V, 17, 2], as `env.sample` gives them."""
         return self.network(*describe(keypoints, confidence, image_size))
 
+    def pose_heads(self) -> list[torch.nn.Module]:
+        return [self.network.pose_head]
+
     def _lift(self, footage: Footage) -> LiftResult:
         rows, (keypoints, confidence) = footage.rows, footage.select(JOINTS)
         if rows is not None and len(rows) > 1:

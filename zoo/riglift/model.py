@@ -49,6 +49,9 @@ class RigLift(Lifter):
         """The refiner, which is the part that riglift's recipe trains."""
         return self.network.refiner(*arguments)
 
+    def pose_heads(self) -> list[torch.nn.Module]:
+        return [self.network.refiner.rounds[-1].get_submodule("out")]
+
     def _lift(self, footage: Footage) -> RigLiftResult:
         keypoints, confidence = footage.select(JOINTS)
         left_out = dict.fromkeys(np.flatnonzero(~confidence.any((0, 2))).tolist(), faults.EMPTY)

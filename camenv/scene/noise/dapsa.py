@@ -64,17 +64,13 @@ class DapsaNoise(FittedNoise):
         confidence: ArrayLike | None = None,
     ) -> Self:
         """Fit to detections [T, V, J, 2] of the true world joints [T, J, 3], by maximum likelihood."""
-        from scipy import stats  # Slow to import, and nothing else needs it.
-
         names = joint_names(joints)
         pixels, scores, world = check_recording(keypoints, confidence, truth, cameras, names)
         depth = np.einsum("vi,tji->tvj", cameras.R[:, 2], world) + cameras.t[:, 2:]
         errors = (pixels - cameras.project(world)) * (depth / cameras.K[:, :1, 0])[..., None]
         seen = (scores > 0) & (depth > lens.NEAR)
         check_samples(seen.sum((0, 1)), names, "detections")
-        samples = [errors[:, :, j][seen[:, :, j]].ravel() * 1000 for j in range(len(names))]
-        fits = np.array([stats.t.fit(mm, 4, floc=0, scale=np.median(abs(mm)) + 1e-6) for mm in samples])
-        return cls(names, fits[:, 0].clip(0.5, 1000), fits[:, 2] / 1000)
+        return cls(names, *np.array([_fit_student(errors[:, :, j][seen[:, :, j]]) for j in range(len(names))]).T)
 
     def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
         keypoints, confidence = np.zeros_like(pixels), np.zeros(sight.shape, np.float32)
@@ -82,6 +78,20 @@ class DapsaNoise(FittedNoise):
         arguments = scenes.joints, scenes.rows, scenes.keys[1], first, self.dof[order], self.scale[order]
         in_threads(_detect, len(sight), 0.04 * sight[0].size, *arguments, keypoints, confidence)
         return keypoints, confidence
+
+
+def _fit_student(errors: np.ndarray) -> np.ndarray:
+    """The degrees of freedom and scale of a centred Student-t. `scipy.stats.t.fit` takes twenty times as long."""
+    from scipy.optimize import minimize  # Slow to import.
+
+    squares, typical = np.square(errors), np.median(np.abs(errors)) + 1e-9
+
+    def cost(logs: np.ndarray) -> float:
+        dof, size = np.exp(logs)
+        constant = math.lgamma(dof / 2) - math.lgamma((dof + 1) / 2) + math.log(dof * size**2) / 2
+        return constant + (dof + 1) / 2 * np.log1p(squares / (dof * size**2)).mean()
+
+    return np.exp(minimize(cost, np.log([4, typical]), bounds=np.log([[0.5, 1000], [typical / 10, typical * 10]])).x)
 
 
 @kernel
