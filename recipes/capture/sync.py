@@ -17,6 +17,7 @@ _LUCK = 1.0  # Seconds of overlap at which a good fit is as likely to be luck as
 _REFERENCES, _CANDIDATES = 3, 4
 _SURE, _CLEAR = 2.6, 5.0  # The score of a match, and of one that ends the search.
 _RIVAL_SCORE, _RIVAL_DEPTH = 0.6, 0.12  # A lag this near to the best one's fits as well.
+_NEAR, _APART = 0.25, 0.8  # Seconds within which a start is the given one; and the score's bonus where that is moot.
 _SIGMAS = 5  # A clock is changed only by more than this many standard errors.
 
 Known = list[tuple[Series, Clock]]
@@ -65,10 +66,15 @@ def _grow(
         for v in range(len(views)):
             sure = [w for w, match in enumerate(matches) if match.found and not match.rivals and w != v]
             sure = sorted(sure, key=lambda w: -matches[w].score)[: _REFERENCES + second]
-            if v == seed or (second and ((matches[v].score >= _CLEAR and not matches[v].rivals) or sure == tried[v])):
+            if v == seed or (
+                second
+                and ((matches[v].score >= _CLEAR and not matches[v].rivals) or (sure == tried[v] and len(sure) < 2))
+            ):
                 continue
             known, tried[v] = [(views[w][matches[w].person], matches[w].clock) for w in sure], sure
-            matches[v] = _place(known, views[v], clocks[v], times, search)
+            # Once other cameras are known to have started apart, this one's given start deserves no favour.
+            apart = any(abs(matches[w].clock.start - clocks[w].start) > _NEAR for w in sure)
+            matches[v] = _place(known, views[v], clocks[v], times, search, apart and second)
     return matches
 
 
@@ -82,8 +88,8 @@ def _liveliest(series: Series, clock: Clock) -> np.ndarray:
     return times[first : first + count]
 
 
-def _place(known: Known, people: Sequence[Series], given: Clock, times: np.ndarray, search: bool) -> Match:
-    found = [_search(known, series, given, times, search)._replace(person=i) for i, series in enumerate(people)]
+def _place(known: Known, people: Sequence[Series], given: Clock, times: np.ndarray, search: bool, apart: bool) -> Match:
+    found = [_search(known, series, given, times, search, apart)._replace(person=i) for i, series in enumerate(people)]
     best = max(found, key=_by_score)
     if search and best.score < _CLEAR and len(times) > 5 * RATE:  # It may not run at the rate that was given.
         rates = [given._replace(fps=fps) for fps in USUAL_RATES if abs(fps / given.fps - 1) > 0.01]
@@ -103,7 +109,7 @@ def _by_score(match: Match) -> float:
     return match.score
 
 
-def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move: bool) -> Match:
+def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move: bool, apart: bool = False) -> Match:
     """A lag's depth is the log ratio by which it fits better than those around it, less for a short overlap.
 
     Its score adds how surely the views move together there, which unrelated people do not, however well an F fits.
@@ -118,7 +124,7 @@ def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move:
         if len(usable):
             around = percentile_filter(level, 60, _AROUND * RATE + 1, mode="reflect")
             depths[usable] += (around - level) * seconds / (seconds + _LUCK) / len(known)
-    near = np.abs(starts - given.start) < 0.25
+    near = (np.abs(starts - given.start) < _NEAR) & (not apart)
     peaks = (
         find_peaks(depths, height=0.5 * depths.max(), prominence=0.3 * depths.max())[0] if move else np.array([reach])
     )
@@ -126,10 +132,10 @@ def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move:
     if not len(peaks):
         return Match(given)
     accords = [[clock_equations(*x, series, given._replace(start=s), times)[1] for x in known] for s in starts[peaks]]
-    scores = np.max(accords, 1) + 2 * depths[peaks]
+    scores = np.max(accords, 1) + 2 * depths[peaks] + _APART * apart
     alike = (scores >= scores.max() - _RIVAL_SCORE) & (depths[peaks] >= depths[peaks[scores.argmax()]] - _RIVAL_DEPTH)
     best = 0 if alike[0] and near[peaks[0]] else scores.argmax()  # Among lags that fit alike, the given one stands.
-    if not near[peaks[best]] and depths[peaks[best]] < depths[reach] + _RIVAL_DEPTH:
+    if not (apart or near[peaks[best]]) and depths[peaks[best]] < depths[reach] + _RIVAL_DEPTH:
         return Match(given)
     rivals = [float(starts[at]) for at in peaks[alike] if at != peaks[best]]
     return Match(given._replace(start=starts[peaks[best]]), 0, scores[best], tuple(rivals))

@@ -3,16 +3,19 @@
 What riglift promises beyond joint error, on held-out scenes of 20 seconds; and the weight of its variance penalty.
 """
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import zoo
-from camenv import LIMBS, DetectorNoise, Motions
+from camenv import LIMBS, DetectorNoise, InputError, Motions
 from camenv.body.skeleton import PARENT, indices
 from camenv.geometry.metrics import fit_rotation_and_scale, fit_similarity
+from recipes.capture import lift_files
 from recipes.evaluation.cases import Case, simulated_cases
 from recipes.evaluation.lifters import errors_of, limbs_of, measure_lifter, mpjpe_mm
 from recipes.studies import Study
@@ -27,7 +30,11 @@ _BONES = indices(LIMBS, _FAR), indices(LIMBS, map(PARENT.__getitem__, _FAR))
 
 
 def study(job: Study) -> Iterator[list[Measurement]]:
-    yield long_scenes(zoo.from_pretrained(job.model or "riglift"), job.data.held_out)
+    lifter, motions = zoo.from_pretrained(job.model or "riglift"), job.data.held_out
+    if isinstance(motions, Motions):  # Short clips would play back and forth, with the same poses again and again.
+        motions = Motions([clip for clip in motions if len(clip.joints) / clip.fps >= 15] or motions, vary=True)
+    yield long_scenes(lifter, motions)
+    yield shifted_scenes(lifter, motions)
     found = []
     for weight in WEIGHTS:
         settings = {"irm": weight, "network": {"rounds": [[64, 2], [96, 3]]}}
@@ -42,12 +49,40 @@ def study(job: Study) -> Iterator[list[Measurement]]:
 
 
 def long_scenes(lifter: Any, motions: Any, count: int = SCENES) -> list[Measurement]:
-    if isinstance(motions, Motions):  # Short clips would play back and forth, with the same poses again and again.
-        motions = Motions([clip for clip in motions if len(clip.joints) / clip.fps >= 15] or motions, vary=True)
     cases = list(simulated_cases(motions, count + 1, FRAMES, rig="wide", views=4, noise=DetectorNoise(mishaps=False)))
-    rows = [_check(lifter, case, other) for case, other in zip(cases, cases[1:])]
+    return _summary([_check(lifter, case, other) for case, other in zip(cases, cases[1:])])
+
+
+def shifted_scenes(lifter: Any, motions: Any, count: int = SCENES) -> list[Measurement]:
+    """`camenv lift` on views that start up to five seconds from the first, with the last at 25 fps."""
+    rng, rows, rate, steps = np.random.default_rng(0), [], 150, np.array([5, 5, 5, 6])
+    for case in simulated_cases(motions, count, 30 * rate, rig="wide", fps=rate, noise=DetectorNoise(mishaps=False)):
+        detections, shifts = (
+            np.concatenate([case.keypoints, case.confidence[..., None]], -1),
+            rng.integers(-750, 751, 4),
+        )
+        shifts[0], truth, row = 0, case.truth[5 * rate : 25 * rate : 5], {}
+        for name, starts, strides in (("in_step_mm", 0 * shifts, steps[[0] * 4]), ("shifted_mm", shifts, steps)):
+            with tempfile.TemporaryDirectory() as folder:
+                paths = [Path(folder, f"{v}.npy") for v in range(4)]
+                for v, path in enumerate(paths):
+                    np.save(path, detections[5 * rate + starts[v] :, v][: 20 * rate : strides[v]])
+                options = {"joints": LIMBS, "image_size": case.cameras.image_size, "fps": rate / strides}
+                try:
+                    capture = lift_files(paths, model=lifter, **options)
+                except InputError:  # The motion repeats, so it asks for --offsets.
+                    break
+            row[name] = mpjpe_mm(limbs_of(capture.clip), truth)
+        else:
+            misses = np.abs([view.start for view in capture.views] - shifts / rate)[1:] * 30
+            row |= {"offset_frames": np.median(misses), "under_half_a_frame_percent": 100 * np.mean(misses < 0.5)}
+        rows.append({**row, "refused_percent": 0} if len(row) > 2 else {"refused_percent": 100})
+    return _summary(rows)
+
+
+def _summary(rows: list[dict[str, float]]) -> list[Measurement]:
     means = averages("", rows)
-    medians = {key: np.median([row[key] for row in rows]) for key in rows[0]}
+    medians = {mean.metric: np.median([row[mean.metric] for row in rows if mean.metric in row]) for mean in means}
     return [
         Measurement(data=mean.metric, metric=kind, value=value)
         for mean in means

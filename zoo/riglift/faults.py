@@ -6,7 +6,7 @@ from camenv.geometry.cameras import rays_rows, rows_to_centres
 
 EMPTY, FROZEN = "it saw nobody", "its keypoints never move"
 MISFIT = "it disagrees with the other views: it may follow somebody else, be mirrored, or be out of step"
-_FAR, _STUCK_SECONDS = 0.11, 0.4
+_FAR, _POOR, _STUCK_SECONDS = 0.11, 0.045, 0.4
 
 
 def stuck_frames(keypoints: np.ndarray, confidence: np.ndarray, fps: float) -> np.ndarray:
@@ -28,9 +28,14 @@ def far_frames(misses: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 def worst_misfit(misses: np.ndarray, seen: np.ndarray) -> int | None:
-    """The view that is far off most often, if that is more than half of the time."""
-    shares = far_frames(misses, seen).sum(0) / seen.any(2).sum(0).clip(1)
-    return int(shares.argmax()) if shares.max() > 0.5 and seen.any((0, 2)).sum() > 1 else None
+    """The view that is far off for more than half of the time, or that usually misses by much more than the rest."""
+    shares, views = far_frames(misses, seen).sum(0) / seen.any(2).sum(0).clip(1), np.flatnonzero(seen.any((0, 2)))
+    if len(views) > 1 and shares.max() > 0.5:
+        return int(shares.argmax())
+    # A camera that is fitted to somebody else can bring them quite near to the subject.
+    usual = np.array([np.median(misses[:, v][seen[:, v]]) for v in views])
+    odd = len(views) > 2 and usual.max() > max(_POOR, 2.7 * np.median(np.sort(usual)[:-1]))
+    return int(views[usual.argmax()]) if odd else None
 
 
 def misfit_under(rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray) -> int | None:
