@@ -39,7 +39,7 @@ def demo(
 @app.command()
 def lift(
     cameras: Annotated[
-        list[Path], Argument(help="Each camera's detections: OpenPose, DeepLabCut, MMPose, COCO, NumPy.")
+        list[Path], Argument(help="Each camera's video, or its detections: OpenPose, DeepLabCut, MMPose, COCO, NumPy.")
     ],
     out: Annotated[Path, Option(help="Where the motion, the cameras and the report go.")],
     model: Lifter = DEFAULT_LIFTER,
@@ -52,13 +52,15 @@ def lift(
     ] = None,
     person: Annotated[int | None, Option(help="Whom to follow in the first camera. [default: who moves most]")] = None,
     calibration: Annotated[Path | None, Option(help="Known cameras: Anipose, Pose2Sim or Caliscope TOML.")] = None,
+    overlay: Annotated[bool, Option("--overlay", help="Also write each video with the result drawn on it.")] = False,
+    detector: Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own, in place of MediaPipe.")] = None,
     force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False,
 ) -> None:
-    """Turn each camera's 2D detections into 3D motion."""
+    """Turn each camera's video or 2D detections into 3D motion."""
     from recipes.lift import lift
 
     options = {"model": model, "height": height, "person": person, "calibration": calibration}
-    lift(cameras, out, force, joints, image_size, fps, offsets, **options)
+    lift(cameras, out, force, joints, image_size, fps, offsets, overlay, detector, **options)
 
 
 @app.command()

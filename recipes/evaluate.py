@@ -3,9 +3,7 @@
 A model's errors on simulated scenes, or on a user's recordings with ground truth.
 """
 
-import pkgutil
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from recipes.evaluation.lifters import measure_cases, measure_lifter
 from recipes.evaluation.peers import Anipose
 from recipes.evaluation.poses import measure_pose
 from recipes.evaluation.protocols import measure_protocol
+from recipes.imports import import_named
 from zoo.record import Measurement, pivot
 
 
@@ -59,11 +58,7 @@ def find_model(name: str) -> Any:
         return Anipose()
     if not re.fullmatch(r"[\w.]+:[\w.]+", name):
         return zoo.from_pretrained(name)
-    sys.path.insert(0, "")  # As `python -m` would.
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{name} cannot be imported ({error}); give MODULE:NAME of a lifter or its class") from None
+    found = import_named(name, "a lifter or its class")
     return found() if isinstance(found, type) else found
 
 

@@ -10,23 +10,30 @@ from typing import Any
 from camenv import InputError
 from recipes.capture import lift_files
 from recipes.capture.result import FILES, REPORT
+from recipes.capture.sources import is_video
+from recipes.imports import import_named
 from recipes.outputs import check_free
 
 
 def lift(
     paths: list[Path], out: Path, force: bool, joints: str | None, image_size: str | None, fps: str | None,
-    offsets: str | None, **options: Any,
+    offsets: str | None, overlay: bool, detector: str | None, **options: Any,
 ) -> None:  # fmt: skip
     check_free(out, FILES, force)
+    if (overlay or detector) and not any(map(is_video, paths)):
+        raise InputError("--overlay and --detector are for videos, and none was given")
+    if detector:
+        options["detector"] = import_named(detector, "a detector's class")
     capture = lift_files(
         paths,
         joints=joints.split(",") if joints and "," in joints else joints,
         image_size=None if image_size is None else [_size(size) for size in image_size.split(",")],
         fps=_numbers("--fps", fps),
         offsets=_numbers("--offsets", offsets),
+        keep=out / "detections",
         **options,
     )
-    capture.save(out, force)
+    capture.save(out, force, overlay)
     for view in capture.views:
         print(f"{view.name}: subject seen in {view.seen:.0%} of frames, error {view.error_px:.1f} px. {view.advice}")
     if len(people := capture.views[0].people) > 1:

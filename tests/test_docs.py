@@ -31,6 +31,7 @@ def test_every_command_parses():
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (path := page.parent / target if target else page).exists(), (page.name, target)
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
             titles = re.findall(r"(?m)^#+ (.*)", path.read_text()) if anchor else []
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles], anchor

@@ -23,6 +23,7 @@ class Detections:
     names: Sequence[str] | None = None  # As the file spells them, if it does. So too below.
     image_size: tuple[int, int] | None = None
     fps: float | None = None
+    times: np.ndarray | None = None  # Of each frame in `span`, in seconds from the first, where the rate varies.
 
     @classmethod
     def from_arrays(cls, source: Any, frames: Any, people: Any, listed: Any = None, **facts: Any) -> Self:

@@ -24,7 +24,9 @@ _REMEDIES = {
 
 @dataclass(frozen=True, eq=False)
 class ViewReport:
+    source: str
     name: str
+    times: np.ndarray  # Of its own frames, on the first camera's clock.
     start: float  # Seconds after the first camera's first frame.
     fps: float
     people: list[str]  # Where each is in the image, whoever moves most first.
@@ -51,7 +53,19 @@ def describe_views(views: list[View], detections: np.ndarray, result: LiftResult
         places = [_where(view, person.rows) for person in view.people]
         misfits = fault == faults.MISFIT or error > _MISFIT * size
         reports.append(
-            ViewReport(view.name, *view.clock, places, seen.mean(), errors, error, misfits, bool(fault), advice)
+            ViewReport(
+                view.source,
+                view.name,
+                view.times,
+                *view.clock,
+                places,
+                seen.mean(),
+                errors,
+                error,
+                misfits,
+                bool(fault),
+                advice,
+            )
         )
     return reports
 

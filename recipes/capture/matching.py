@@ -14,7 +14,7 @@ _RAYS_MEET = 0.1  # Metres.
 
 def nearest_sightings(view: View, camera: Cameras, result: LiftResult) -> np.ndarray:
     """`view.chosen`, changed in the frames where another sighting lies much nearer to the lifted body."""
-    at = ((view.clock.start + view.frames / view.clock.fps) * result.fps).round().astype(int)
+    at = (view.times[view.frames] * result.fps).round().astype(int)
     body = result.joints[:, indices(result.names, np.take(view.names, view.limbs))]
     expected, seen = camera.project(body[at.clip(0, len(body) - 1)])[:, 0], view.sightings[:, view.limbs]
     misses = (
@@ -30,7 +30,7 @@ def nearest_sightings(view: View, camera: Cameras, result: LiftResult) -> np.nda
 
 def same_person(first: View, person: Person, view: View, cameras: Cameras) -> np.ndarray:
     """The sightings of whoever in `view` is `person` in `first`; none if nobody is. `cameras` are those two views'."""
-    times = first.clock.start + first.frames[person.rows[:: len(person.rows) // 300 + 1]] / first.clock.fps
+    times = first.times[first.frames[person.rows[:: len(person.rows) // 300 + 1]]]
     best, least = np.zeros(0, int), _RAYS_MEET
     for other in view.people:
         both = np.stack([first.resampled(person.rows, times), view.resampled(other.rows, times)], 1)[:, :, view.limbs]

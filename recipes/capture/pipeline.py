@@ -1,8 +1,9 @@
 """From detection files to one person's motion: name the joints, follow, synchronise, lift, and look again."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ from recipes.capture.advice import describe_views, timing_notes
 from recipes.capture.epipolar import Clock
 from recipes.capture.matching import nearest_sightings, same_person
 from recipes.capture.result import Capture
+from recipes.capture.sources import read_sources
 from recipes.capture.sync import synchronise
-from recipes.capture.views import View, for_each, load_views
+from recipes.capture.views import View, for_each, make_views
+from recipes.video import Detector, MediaPipe
 from zoo.lifting.lifter import MAX_VIEW_FRAMES, check_pixels
 
 _ROUNDS, _WORTH_ANOTHER = 3, 0.01  # Lifts at most; and the share of a view's frames that must change to lift again.
@@ -37,14 +40,21 @@ def lift_files(
     person: int | None = None,
     height: float | None = None,
     calibration: str | os.PathLike | None = None,
+    detector: Callable[[], Detector] = MediaPipe,
+    keep: str | os.PathLike | None = None,
 ) -> Capture:
-    """Lift each camera's detection file or folder. The arguments are those of `camenv lift`.
+    """Lift each camera's video, or its file or folder of detections. The arguments are those of `camenv lift`.
 
     `image_size` and `fps` are given once or for each camera. `offsets` is the seconds at which each camera started.
+    `detector` is a class, and `keep` a folder in which videos' detections are kept for later runs.
     """
     height = None if height is None else number("--height, in metres,", height, 0.3, 3)
     lifter = load_lifter(model) if isinstance(model, str | os.PathLike) else model
-    views, notes = load_views([paths] if isinstance(paths, str | os.PathLike) else paths, joints, image_size, fps)
+    found = read_sources(
+        [paths] if isinstance(paths, str | os.PathLike) else paths, detector, Path(keep).expanduser() if keep else None
+    )
+    views, notes = make_views(found, joints, image_size, fps)
+    del found
     whole_number("frames times cameras", views[0].length * len(views), 1, MAX_VIEW_FRAMES)
     if person is not None:
         whole_number(f"--person, among the people in {views[0].source},", person, 1, len(views[0].people))

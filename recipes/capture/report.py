@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from camenv import Cameras, Clip
-from camenv.body.skeleton import PARENT, indices
+from camenv.body.skeleton import PARENT, Names, indices
 from camenv.io.atomic import atomic_write
 from recipes.capture.advice import ViewReport
 
@@ -19,10 +19,14 @@ _FEET = [(f"{side}_{a}", f"{side}_{b}") for side in ("left", "right") for a, b i
 _UNSURE = 0.08  # Metres.
 
 
+def bones_of(names: Names) -> list[tuple[str, str]]:
+    return [bone for bone in (*PARENT.items(), *_FEET) if set(bone) <= set(names)]
+
+
 def write_report(
     path: Path, clip: Clip, cameras: Cameras, views: list[ViewReport], notes: list[str], uncertainty: np.ndarray | None
 ) -> None:
-    bones = [bone for bone in (*PARENT.items(), *_FEET) if set(bone) <= set(clip.names)]
+    bones = bones_of(clip.names)
     shown, stride = list(dict.fromkeys(name for bone in bones for name in bone)), -(-len(clip.joints) // _MOST_FRAMES)
     joints = clip.joints[::stride, indices(clip.names, shown)]
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * cameras.image_size[:, None]

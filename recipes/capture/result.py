@@ -13,7 +13,9 @@ from camenv.geometry.cameras import rows_to_arrays
 from camenv.io.motion import write_plain
 from recipes.capture.advice import ViewReport
 from recipes.capture.report import write_report
+from recipes.capture.sources import is_video
 from recipes.outputs import check_free
+from recipes.video.overlay import write_overlay
 from zoo import LiftResult
 
 MOTION, CAMERAS, REPORT = "motion.npz", "cameras.toml", "report.html"
@@ -28,14 +30,21 @@ class Capture:
     notes: list[str]  # What was assumed or repaired.
     result: LiftResult  # The lifter's own, with its uncertainty if it has one.
 
-    def save(self, out: str | os.PathLike, force: bool = False) -> None:
-        """Write `FILES` into a folder. All are finished before any takes the place of an earlier result."""
-        check_free(out := Path(out).expanduser(), FILES, force)
+    def save(self, out: str | os.PathLike, force: bool = False, overlay: bool = False) -> None:
+        """Write `FILES` into a folder, and with `overlay` each video with the result drawn on it.
+
+        All are finished before any takes the place of an earlier result.
+        """
+        videos = {f"overlay-{v + 1}.mp4": v for v, view in enumerate(self.views) if overlay and is_video(view.source)}
+        check_free(out := Path(out).expanduser(), [*FILES, *videos], force)
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as folder:
             for name in tqdm(FILES, "writing", leave=False, disable=None):
                 self._write(Path(folder, name))
-            for name in FILES:
+            for name, v in videos.items():
+                view, camera = self.views[v], None if self.views[v].left_out else self.cameras[v]
+                write_overlay(Path(view.source), Path(folder, name), self.clip, camera, view.times)
+            for name in (*FILES, *videos):
                 Path(folder, name).replace(out / name)
 
     def _write(self, path: Path) -> None:

@@ -1,20 +1,16 @@
 """The cameras of one recording: what each saw, when, and whom."""
 
-import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from camenv import LIMBS, Detections, InputError, read_detections
+from camenv import LIMBS, Detections, InputError
 from camenv.body.clips import FPS_RANGE
 from camenv.body.skeleton import Names, indices
-from camenv.errors import number, shaped, whole_number
-from camenv.geometry.cameras import MAX_VIEWS
+from camenv.errors import number, shaped
 from recipes.capture.epipolar import Clock, Series
 from recipes.capture.layouts import name_keypoints
 from recipes.capture.people import Person, body_sizes, find_people
@@ -30,30 +26,35 @@ class View:
     names: Names
     frames: np.ndarray  # [N]: each sighting's frame, from 0
     sightings: np.ndarray  # [N, J, 3]
-    length: int
+    ticks: np.ndarray  # [frames]: when each was taken, in frames of `clock`; 0, 1, 2 and so on unless the rate varies
     image_size: tuple[int, int] | None
     clock: Clock
     people: list[Person]
     chosen: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # The subject's sightings.
 
     @property
+    def length(self) -> int:
+        """In frames of `clock`."""
+        return round(self.ticks[-1]) + 1
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.clock.start + self.ticks / self.clock.fps
+
+    @property
     def limbs(self) -> np.ndarray:
         return indices(self.names, [name for name in LIMBS if name in self.names])
 
-    def poses(self, rows: np.ndarray, joints: np.ndarray | None = None) -> np.ndarray:
-        """[length, J, 3] from some sightings, with zeros in the other frames."""
-        found = self.sightings[rows] if joints is None else self.sightings[rows[:, None], joints]
-        poses = np.zeros((self.length, *found.shape[1:]), np.float32)
-        poses[self.frames[rows]] = found
-        return poses
-
     def series(self, person: Person) -> Series:
-        return Series.of(self.poses(person.rows, self.limbs), self.clock.fps)
+        times = self.clock.start + np.arange(self.length) / self.clock.fps
+        return Series.of(self.resampled(person.rows, times, self.limbs), self.clock.fps)
 
-    def resampled(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """[T, J, 3] at other times, from the frames to either side; or from the nearer, where they disagree."""
-        poses, at = np.pad(self.poses(rows), ((1, 2), (0, 0), (0, 0))), (times - self.clock.start) * self.clock.fps
-        at = (at.round(4) + 1).clip(0, self.length + 1)
+    def resampled(self, rows: np.ndarray, times: np.ndarray, joints: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Some sightings [T, J, 3] at any times, from the frames to either side; or the nearer, where they disagree."""
+        found, ticks = self.sightings[rows][:, joints], np.r_[-1, self.ticks, self.ticks[-1] + 1]
+        poses = np.zeros((len(ticks) + 1, *found.shape[1:]), np.float32)
+        poses[self.frames[rows] + 1] = found
+        at = np.interp((times - self.clock.start) * self.clock.fps, ticks, np.arange(len(ticks))).round(3)
         before, after, share = poses[at.astype(int)], poses[at.astype(int) + 1], (at % 1).astype(np.float32)
         share, reach = share[:, None, None], _LEAP * max(1, 30 / self.clock.fps) * body_sizes(before)[:, None]
         close = np.linalg.norm(after[..., :2] - before[..., :2], axis=-1) < reach
@@ -61,16 +62,8 @@ class View:
         return np.where(blend, before + share * (after - before), np.where(share < 0.5, before, after))
 
 
-def load_views(
-    paths: Sequence[str | os.PathLike], joints: Any, image_size: Any, fps: Any
-) -> tuple[list[View], list[str]]:
+def make_views(found: list[Detections], joints: Any, image_size: Any, fps: Any) -> tuple[list[View], list[str]]:
     """The views, on clocks that make equal frame numbers the same moment; and notes on what was assumed."""
-    whole_number("the number of cameras", len(paths), 1, MAX_VIEWS)
-    resolved = [Path(path).expanduser().resolve() for path in paths]
-    if twice := [path for i, path in enumerate(paths) if resolved[i] in resolved[:i]]:
-        raise InputError(f"{twice[0]}: is given twice; give each camera once")
-    found = [view for path in tqdm(paths, "reading", leave=False, disable=None) for view in read_detections(path)]
-    whole_number("the number of cameras", len(found), 1, MAX_VIEWS)
     sizes, rates = for_each("--image-size", image_size, len(found), 2), for_each("--fps", fps, len(found))
     layouts, notes = _layouts(found, joints), []
     if fps is None and any(view.fps is None for view in found):
@@ -83,7 +76,8 @@ def load_views(
         frames, sightings = view.frames - view.span[0], view.people[:, indices(names, layouts[0])]
         sightings[..., 2] /= top if (top := sightings[..., 2].max()) > 2 else 1  # Some detectors give percentages.
         clock, size = Clock((view.span[0] - found[0].span[0]) / rate * shared, rate), size or view.image_size
-        views.append(View(view.source, name, layouts[0], frames, sightings, len(view.span), size, clock, []))
+        ticks = np.arange(len(view.span), dtype=float) if view.times is None else view.times * (view.fps or rate)
+        views.append(View(view.source, name, layouts[0], frames, sightings, ticks, size, clock, []))
         views[-1].people = find_people(frames, sightings[:, views[-1].limbs], rate)
         if not views[-1].people:
             raise InputError(f"{view.source}: no frame shows three of a person's limb joints; leave this camera out")
@@ -126,7 +120,7 @@ def _layouts(found: list[Detections], joints: Any) -> list[Names]:
 
 def _short_names(found: list[Detections]) -> list[str]:
     """The last part of the paths that tells them apart."""
-    paths = [Path(re.sub(r"(?i)\.(json|csv|tsv|txt|np[yz])$", "", view.source)).absolute() for view in found]
+    paths = [Path(re.sub(r"(?i)\.\w{3,4}$", "", view.source)).absolute() for view in found]
     for up in range(1, min(len(path.parts) for path in paths)):
         if len({path.parts[-up] for path in paths}) == len(paths):
             return [path.parts[-up].encode(errors="replace").decode() for path in paths]

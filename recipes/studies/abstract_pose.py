@@ -19,7 +19,7 @@ from recipes.train_abstract_pose import AbstractPoseTask
 from zoo.abstract_pose.shapes import FEATURES
 from zoo.record import Measurement
 
-STEPS, IMAGES = 600, 2048
+STEPS, IMAGES = 400, 2048
 _SMALL = {"width": 96, "layers": 3}
 _FREE = {**_SMALL, "harmonics": 0}  # Waves around the circle wrap by construction, so these studies free every cell.
 VARIANTS: dict[str, dict[str, Any]] = {

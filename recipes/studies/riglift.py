@@ -24,7 +24,7 @@ from recipes.train_riglift import RigLiftTask
 from zoo.lifting.size import stature
 from zoo.record import Measurement, averages
 
-SCENES, FRAMES, STEPS, WEIGHTS = 32, 600, 300, (0, 1, 10, 100)
+SCENES, FRAMES, STEPS, WEIGHTS = 32, 600, 200, (0, 1, 10, 100)
 _FAR = [name for name in LIMBS if PARENT[name] in LIMBS]
 _BONES = indices(LIMBS, _FAR), indices(LIMBS, map(PARENT.__getitem__, _FAR))
 
@@ -55,7 +55,8 @@ def long_scenes(lifter: Any, motions: Any, count: int = SCENES) -> list[Measurem
 
 def shifted_scenes(lifter: Any, motions: Any, count: int = SCENES) -> list[Measurement]:
     """`camenv lift` on views that start up to five seconds from the first, with the last at 25 fps."""
-    rng, rows, rate, steps = np.random.default_rng(0), [], 150, np.array([5, 5, 5, 6])
+    rows: list[dict[str, float]] = []
+    rng, rate, steps = np.random.default_rng(0), 150, np.array([5, 5, 5, 6])
     for case in simulated_cases(motions, count, 30 * rate, rig="wide", fps=rate, noise=DetectorNoise(mishaps=False)):
         detections, shifts = (
             np.concatenate([case.keypoints, case.confidence[..., None]], -1),

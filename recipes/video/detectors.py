@@ -1,0 +1,48 @@
+"""2D pose detectors, which turn a video's frames into keypoints."""
+
+import importlib
+import warnings
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from camenv import InputError
+
+
+class Detector(Protocol):
+    """One is made, with no arguments, for each video, and is shown its frames in order; so it may track."""
+
+    @property
+    def joints(self) -> str | Sequence[str]:
+        """A layout, or names."""
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        """An upright RGB image [H, W, 3] to the people in it [P, J, 3]: x and y in pixels, and confidence."""
+
+
+def from_extra(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"videos need the video extra ({error}); in camenv's folder, run: pip install '.[video]'"
+        ) from None
+
+
+class MediaPipe:
+    """Google's BlazePose, whose weights come in its wheel. It finds one person, and then follows them."""
+
+    joints = "mediapipe33"
+
+    def __init__(self) -> None:
+        # Its own smoothing makes keypoints late, and by a different amount in each view.
+        self._pose = from_extra("mediapipe.python.solutions.pose").Pose(smooth_landmarks=False)
+        warnings.filterwarnings("ignore", "SymbolDatabase.GetPrototype", UserWarning)
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        if not (found := self._pose.process(image).pose_landmarks):
+            return np.zeros((0, 33, 3))
+        points = np.array([(point.x, point.y, point.visibility) for point in found.landmark])
+        inside = ((points[:, :2] >= 0) & (points[:, :2] <= 1)).all(1, keepdims=True)  # It guesses at the rest.
+        return (points * [image.shape[1], image.shape[0], 1] * inside)[None]
