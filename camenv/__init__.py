@@ -9,6 +9,7 @@ from camenv.body.clips import Clip, Motions
 from camenv.body.generated import GeneratedMotions
 from camenv.body.skeleton import JOINT_NAMES, LAYOUTS, LIMBS
 from camenv.envs.pose_room import PoseRoom
+from camenv.envs.view_select import ViewSelect
 from camenv.errors import InputError, one_of
 from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import triangulate
@@ -22,6 +23,7 @@ from camenv.render.solids import PART_COLOURS, PARTS
 from camenv.scene.noise import DapsaNoise, DetectorNoise, MvcpsaNoise, SimulatedMvcpsaNoise, load_noise
 from camenv.scene.rigs import ProposalRig
 from camenv.scene.rigs.fixed import DomeRig, dome_cameras, h36m_cameras
+from camenv.scene.rooms import Room
 
 __all__ = [
     "JOINT_NAMES",
@@ -42,8 +44,10 @@ __all__ = [
     "PoseRoom",
     "ProposalRig",
     "Recording",
+    "Room",
     "SimulatedMvcpsaNoise",
     "Style",
+    "ViewSelect",
     "dome_cameras",
     "flat_image",
     "h36m_cameras",
@@ -58,14 +62,20 @@ __all__ = [
     "write_calibration",
 ]  # fmt: skip
 
-ENV_IDS = ("PoseRoom-v0",)
+ENVS = {"PoseRoom-v0": PoseRoom, "ViewSelect-v0": ViewSelect}
 
 # With no wrapper and no step limit, `gymnasium.make` returns the bare env, so `observe` and `sample` are in reach.
-gymnasium.register("PoseRoom-v0", "camenv.envs.pose_room:PoseRoom", order_enforce=False, disable_env_checker=True)
+for _id, _env in ENVS.items():
+    _entries = {
+        "entry_point": f"camenv:{_env.__name__}",
+        "vector_entry_point": f"camenv.envs.vector:{_env.__name__}Vector",
+    }
+    gymnasium.register(_id, **_entries, order_enforce=False, disable_env_checker=True)  # type: ignore[arg-type]
 
 
 def make(id: str = "PoseRoom-v0", **arguments: Any) -> PoseRoom:
-    """Make an environment; `PoseRoom` lists the arguments."""
+    """Make an environment; `PoseRoom` and `ViewSelect` list the arguments."""
+    known = inspect.signature(PoseRoom).parameters | inspect.signature(ENVS[one_of("environment", id, ENVS)]).parameters
     for name in arguments:
-        one_of("argument", name, list(inspect.signature(PoseRoom).parameters))
-    return cast(PoseRoom, gymnasium.make(one_of("environment", id, ENV_IDS), **arguments))
+        one_of("argument", name, [name for name in known if name != "arguments"])
+    return cast(PoseRoom, gymnasium.make(id, **arguments))

@@ -103,7 +103,7 @@ def evaluate(
 
 @app.command()
 def study(
-    name: Annotated[str, Argument(help="poseirm, abstract-pose or riglift.")],
+    name: Annotated[str, Argument(help="poseirm, abstract-pose, riglift or cameras.")],
     out: Annotated[Path, Option(help="Where the runs and tables go. Run the command again to resume.")],
     motions: Motions = "builtin",
     test: Annotated[list[str] | None, Option(help="Motion to test on; may be given again. [default: held out]")] = None,

@@ -57,7 +57,10 @@ def test_shapes_are_as_documented(clips):
     def led(axes, table):
         return {key: axes + shape for key, shape in table.items()}
 
-    assert list(map(shapes, env.reset(seed=0))) == [per_view | {"image_size": (3, 2)}, per_frame | fixed]
+    assert list(map(shapes, env.reset(seed=0))) == [
+        per_view | {"image_size": (3, 2)},
+        per_frame | fixed | {"contribution": (3,)},
+    ]
     obs, truth = env.sample(6, frames=2)
     assert shapes(obs) == led((6, 2), per_view) | {"image_size": (6, 3, 2)}
     assert shapes(truth) == led((6, 2), per_frame) | led((6,), fixed) | {"setting": (6,)}
@@ -76,7 +79,7 @@ def test_observing_sampling_and_pickling_leave_the_episode_alone(clips, noise):
     assert same(quiet.reset(), busy.reset()) and not same(quiet.reset(seed=5), quiet.reset(seed=6))
 
 
-@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("mode", ["sync", "async", None])
 def test_a_vector_env_plays_the_single_envs_episodes(clips, mode):
     vector = gymnasium.make_vec("PoseRoom-v0", 2, vectorization_mode=mode, motions=clips)
     single, action = camenv.make(motions=clips), np.full((2, 4, 3), 0.3, np.float32)
@@ -112,11 +115,11 @@ def test_actions_move_cameras_about_the_subject(clips):
     cameras = env.sample_cameras()
     _, before = env.reset(seed=0, options={"cameras": cameras})
     assert same(before["R"], cameras.R.copy())
-    *_, after = env.step(np.vstack([np.zeros(3), np.eye(3)]))
+    *_, after = env.step(np.vstack([np.zeros(3), np.eye(3)]) / 4)
     assert same(after["R"][0], before["R"][0]) and same(after["t"][0], before["t"][0])
     was, now = (centres(truth) - after["joints"][0] for truth in (before, after))
     change = [np.c_[camenv.render.codes.direction_to_angles(x), np.linalg.norm(x, axis=1)] for x in (was, now)]
-    np.testing.assert_allclose((change[1] - change[0])[1:], np.diag([np.pi / 2, np.pi / 4, 1.5]) / 30, atol=1e-6)
+    np.testing.assert_allclose((change[1] - change[0])[1:], np.diag([np.pi / 2, np.pi / 4, 1.5]) / 120, atol=1e-6)
     np.testing.assert_allclose(after["R"][1:, 2], -now[1:] / np.linalg.norm(now[1:], axis=1, keepdims=True), atol=1e-6)
 
 

@@ -1,27 +1,26 @@
 """PoseRoom-v0."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 
-from camenv.envs.control import steer, triangulation_reward
+from camenv.envs.episodes import Episodes
 from camenv.envs.simulator import Arrays, MotionsLike, Simulator, add_cameras, check_kinds
-from camenv.errors import InputError, one_of, shaped, whole_number
-from camenv.geometry.cameras import MAX_IMAGE_SIDE, Cameras
+from camenv.errors import InputError, one_of, whole_number
+from camenv.geometry.cameras import Cameras
 from camenv.keys import forks, seed_to_key
 from camenv.render.images import Style
-from camenv.render.picture import draw_room
-from camenv.render.solids import PART_COUNT
+from camenv.render.picture import Setting, draw_room
 from camenv.scene.noise import Noise
 from camenv.scene.rigs import Rig
-from camenv.scene.scenes import Scenes
+from camenv.scene.rooms import Furnisher
 
-_EPISODES, _SAMPLES, _SETTINGS = range(3)  # Each has its own key and count, so none disturbs another.
+EPISODES, _SAMPLES, _SETTINGS = range(3)  # Each has its own key and count, so none disturbs another.
 
 
 class PoseRoom(gymnasium.Env):
@@ -33,13 +32,17 @@ class PoseRoom(gymnasium.Env):
     - `"occlusion"`: `occlusion` [V, 9, 9], 1 where the row's part hides the column's.
     - `"image"`: `image` [V, S, S, 3], an abstract image in RGB.
     - `"labels"`: `labels` [V, S, S], the same image as 0 for the background and 1 to 9 for the parts.
+    - `"framing"`: `framing` [V, 5], the share of joints detected, and their box's centre and size in the image.
+    - `"cameras"`: `camera_position` and `camera_forward`, each [V, 3].
+    - `"obstacles"`: `obstacles` [K, 4] as x, y, radius and height; and `ranges` [V, 16], all around each camera.
 
     `info` is the truth: `joints` [J, 3] in the world, `keypoints` without noise, `visible` [V, J], the cameras'
-    `K`, `distortion`, `R` and `t`, and with images the virtual cameras' `image_K` and `image_R`.
+    `K`, `distortion`, `R` and `t`, with images the virtual cameras' `image_K` and `image_R`, and `contribution` [V],
+    by how much the reward would fall without each camera.
 
     ## Actions
     [V, 3] in [−1, 1]: each camera's orbit, elevation and distance about the pelvis. A camera that moves turns to
-    face the pelvis; zeros leave it fixed in the world.
+    face the pelvis; zeros leave it fixed in the world. It flies at most 4 m/s, and slides along what it meets.
 
     ## Reward
     Minus the mean error, in metres, of triangulating the noisy keypoints. A joint costs at most 0.5, which is also
@@ -57,6 +60,8 @@ class PoseRoom(gymnasium.Env):
     - `noise`: `"detector"`, `"dapsa"`, `"mvcpsa"`, `None`, or a noise model.
     - `style`, `image_size`: `"cube"`, `"flat"`, `"mixed"` or a `Style`; and S.
     - `fps`: steps a second, to which motion is resampled.
+    - `room`: `"empty"`, `"pillars"`, `"furnished"`, `"crowd"`, or a `Room`.
+    - `estimator`: in place of triangulation, a lifter, or a function of keypoints, confidence and `Cameras`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}  # noqa: RUF012
@@ -72,35 +77,21 @@ class PoseRoom(gymnasium.Env):
         style: str | Style = "cube",
         image_size: int = 256,
         fps: float = 30,
+        room: str | Furnisher = "empty",
+        estimator: Any = None,
         render_mode: str | None = None,
     ) -> None:
-        self._kinds = check_kinds(observe)
-        self._simulator = simulator = Simulator(views, motions, skeleton, rig, noise, style, image_size, fps)
+        self._simulator = simulator = Simulator(views, motions, skeleton, rig, noise, style, image_size, fps, room)
+        self.episodes = self.make_episodes(simulator, observe, estimator, 1)
         self.views, self.joint_names, self.fps = simulator.views, list(simulator.names), simulator.fps
         self.render_mode = render_mode and one_of("render_mode", render_mode, self.metadata["render_modes"])
         self.metadata = {**self.metadata, "render_fps": self.fps}
-        self.action_space = spaces.Box(-1, 1, (self.views, 3), np.float32)
-        self.observation_space = self._observation_space(simulator.image_size)
-        self._scene: Scenes | None = None
-        self._frame = 0
-        self._seed(int(self.np_random.integers(2**63)))
+        self.observation_space, self.action_space = self.episodes.observation_space, self.episodes.action_space
+        self._kinds = self.episodes.kinds
+        self._keys, self._counts = stream_keys(int(self.np_random.integers(2**63))), [0, 0, 0]
 
-    def _observation_space(self, size: int) -> spaces.Dict:
-        views, joints = self.views, len(self.joint_names)
-        makers: dict[str, Callable[[], dict[str, spaces.Space]]] = {
-            "keypoints": lambda: {
-                "keypoints": spaces.Box(0, MAX_IMAGE_SIDE, (views, joints, 2), np.float32),
-                "confidence": spaces.Box(0, 1, (views, joints), np.float32),
-                "image_size": spaces.Box(1, MAX_IMAGE_SIDE, (views, 2), np.int64),
-            },
-            "occlusion": lambda: {"occlusion": spaces.Box(0, 1, (views, PART_COUNT, PART_COUNT), np.int8)},
-            "image": lambda: {"image": spaces.Box(0, 255, (views, size, size, 3), np.uint8)},
-            "labels": lambda: {"labels": spaces.Box(0, PART_COUNT, (views, size, size), np.uint8)},
-        }
-        return spaces.Dict({key: space for kind in self._kinds for key, space in makers[kind]().items()})
-
-    def _seed(self, seed: int) -> None:
-        self._keys, self._counts = forks(seed_to_key(seed), 0, np.arange(3)).tolist(), [0, 0, 0]
+    def make_episodes(self, simulator: Simulator, observe: Any, estimator: Any, count: int) -> Episodes:
+        return Episodes(simulator, observe, estimator, count)
 
     def _take(self, stream: int, count: int) -> tuple[int, int]:
         """A stream's key, and the first of its next `count` numbers."""
@@ -109,14 +100,14 @@ class PoseRoom(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Arrays, Arrays]:
         """Start a new clip, in front of a new camera setting or of `options["cameras"]`."""
-        rows = self._given_cameras(options or {})
+        rows = self.given_cameras(options or {})
         if seed is not None:
-            super().reset(seed=whole_number("seed", seed, 0, 2**64))
-            self._seed(int(seed))
-        self._scene, self._frame = self._simulator.episode(*self._take(_EPISODES, 1), rows), 0
+            self._keys, self._counts = stream_keys(seed), [0, 0, 0]
+            super().reset(seed=int(seed))
+        self.episodes.begin(0, self._simulator.episode(*self._take(EPISODES, 1), rows))
         return self.observe()
 
-    def _given_cameras(self, options: dict[str, Any]) -> np.ndarray | None:
+    def given_cameras(self, options: dict[str, Any]) -> np.ndarray | None:
         for name in options:
             one_of("reset option", name, ["cameras"])
         if (cameras := options.get("cameras")) is None:
@@ -127,38 +118,22 @@ class PoseRoom(gymnasium.Env):
         return cameras.rows()[: self.views]
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, Arrays]:
-        scene = self._current()
-        moves = action
-        if not (type(action) is np.ndarray and action.dtype == np.float32 and action.shape == (self.views, 3)):
-            moves = shaped("action", action, self.views, 3, dtype=np.float32)
-        if not math.isfinite(np.vdot(moves, moves)):
-            raise InputError(f"action must be finite and in [-1, 1], not {moves.tolist()}")
-        last, rows = scene.body.shape[1] - 1, scene.rows[0]
-        self._frame = min(self._frame + 1, last)
-        steer(rows, moves, scene.body[0], self._frame, 1 / self.fps)
-        obs, truth, (keypoints, confidence) = self._observe(self._kinds, detect=True)
-        reward = triangulation_reward(rows, keypoints[0, 0], confidence[0, 0], truth["joints"])
-        return obs, reward, False, self._frame == last, truth
+        episodes = self.episodes
+        episodes.advance(episodes.check(action)[None])
+        (obs, truth, reward), scenes = episodes.observe(self._kinds, (0, 0)), episodes.scenes
+        return obs, float(reward), False, bool(scenes.now[0] == scenes.last[0]), truth
+
+    def preview(self, action: Any) -> float:
+        """The reward that `step` would give, for oracles. Changes nothing."""
+        episodes, scenes = copy.copy(self.episodes), self.episodes.scenes
+        episodes.resume(replace(scenes, rows=scenes.rows.copy(), now=scenes.now.copy()))
+        episodes.advance(episodes.check(action)[None])
+        return float(episodes.observe((), (0, 0))[2])
 
     def observe(self, *kinds: str | Sequence[str]) -> tuple[Arrays, Arrays]:
         """The current frame again, in any kinds of observation; by default those of `observe=`. Changes nothing."""
         wanted = tuple(kind for group in kinds for kind in check_kinds(group))
-        return self._observe(wanted or self._kinds)[:2]
-
-    def _observe(self, kinds: tuple[str, ...], detect: bool = False) -> tuple[Arrays, Arrays, tuple[np.ndarray, ...]]:
-        scene = self._current()
-        obs, truth, detections = self._simulator.observe(scene, self._frame, 1, kinds, detect)
-        obs, truth = (
-            {key: array[0, 0] for key, array in obs.items()},
-            {key: array[0, 0] for key, array in truth.items()},
-        )
-        add_cameras(scene.rows[0], obs, truth)
-        return obs, truth, detections
-
-    def _current(self) -> Scenes:
-        if self._scene is None:
-            raise ResetNeeded("call reset() first")
-        return self._scene
+        return self.episodes.observe(wanted or self._kinds, (0, 0))[:2]
 
     def sample(
         self,
@@ -189,7 +164,7 @@ class PoseRoom(gymnasium.Env):
             start = self._take(_SAMPLES, size)[1]
         start = whole_number("start", start, 0, 2**42)
         scenes = self._simulator.batch(self._keys[_SAMPLES], start, size, frames, settings, compare, mine)
-        obs, truth, _ = self._simulator.observe(scenes, 0, frames, self._kinds)
+        obs, truth, _ = self._simulator.observe(scenes, frames, self._kinds)
         add_cameras(scenes.rows, obs, truth)
         truth["setting"] = np.arange(settings)[mine].repeat(size // settings)
         return obs, truth
@@ -201,6 +176,15 @@ class PoseRoom(gymnasium.Env):
 
     def render(self) -> np.ndarray:
         """One RGB picture: the room in 3D, beside each camera's view with its detections."""
-        scene, (obs, _) = self._current(), self.observe("keypoints")
-        body = scene.body[0, self._frame]
-        return draw_room(Cameras.from_rows(scene.rows[0]), body, obs["keypoints"], obs["confidence"], self.joint_names)
+        return self.draw(self.episodes, 0)
+
+    def draw(self, episodes: Episodes, index: int) -> np.ndarray:
+        scenes, obs = episodes.scenes, episodes.observe(("keypoints",), (index, 0))[0]
+        body, others = (x[index, scenes.now[index]] for x in (scenes.body, scenes.others))
+        setting = Setting(scenes.solids[index], scenes.edges[index], others)
+        cameras = Cameras.from_rows(scenes.rows[index])
+        return draw_room(cameras, body, obs["keypoints"], obs["confidence"], self.joint_names, setting)
+
+
+def stream_keys(seed: int) -> list[int]:
+    return forks(seed_to_key(whole_number("seed", seed, 0, 2**64)), 0, np.arange(3)).tolist()

@@ -9,6 +9,9 @@ from camenv.geometry.cameras import Cameras
 from camenv.geometry.vectors import Vector, add, cross, dot, put, scale, sub
 from camenv.kernels import inline, kernel
 
+Sums = tuple[Vector, Vector, Vector, Vector]  # The three rows of a linear system, and its right side.
+NO_RAYS: Sums = ((0.0, 0.0, 0.0),) * 4
+
 
 def clean_detections(
     keypoints: ArrayLike, confidence: ArrayLike | None, views: int | str = "V", joints: int | str = "J"
@@ -38,24 +41,33 @@ def triangulate_rows(rows: np.ndarray, keypoints: np.ndarray, confidence: np.nda
     frames, _, count = confidence.shape
     joints, found = np.zeros((frames, count, 3)), np.empty((frames, count), np.bool_)
     for t, j in np.ndindex(frames, count):
-        joint, found[t, j] = nearest_to_rays(rows[t % len(rows)], keypoints[t], confidence[t], j)
+        sums = NO_RAYS
+        for v in range(rows.shape[1]):
+            if confidence[t, v, j] > 0:
+                camera = lens.read_camera(rows[t % len(rows), v])
+                ray = lens.ray(camera, keypoints[t, v, j, 0], keypoints[t, v, j, 1])
+                sums = with_ray(sums, ray, lens.centre(camera), 1.0)
+        joint, found[t, j] = meeting_point(sums)
         put(joints[t], j, joint)
     return joints, found
 
 
 @inline
-def nearest_to_rays(rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, j: int) -> tuple[Vector, bool]:
-    """Solve Σ (I − d dᵀ)(x − c) = 0 over the unit rays d from the centres c; and say whether that was possible."""
-    x = y = z = target = (0.0, 0.0, 0.0)
-    for v in range(len(rows)):
-        if confidence[v, j] > 0:
-            camera = lens.read_camera(rows[v])
-            ray, origin = lens.ray(camera, keypoints[v, j, 0], keypoints[v, j, 1]), lens.centre(camera)
-            shrunk = scale(ray, 1 / dot(ray, ray))
-            x = add(x, sub((1.0, 0.0, 0.0), scale(shrunk, ray[0])))
-            y = add(y, sub((0.0, 1.0, 0.0), scale(shrunk, ray[1])))
-            z = add(z, sub((0.0, 0.0, 1.0), scale(shrunk, ray[2])))
-            target = add(target, sub(origin, scale(shrunk, dot(ray, origin))))
+def with_ray(sums: Sums, ray: Vector, origin: Vector, weight: float) -> Sums:
+    """Add a ray to Σ (I − d dᵀ) x = Σ (I − d dᵀ) c, for unit rays d from centres c. A weight of −1 removes it."""
+    shrunk = scale(ray, weight / dot(ray, ray))
+    return (
+        add(sums[0], sub((weight, 0.0, 0.0), scale(shrunk, ray[0]))),
+        add(sums[1], sub((0.0, weight, 0.0), scale(shrunk, ray[1]))),
+        add(sums[2], sub((0.0, 0.0, weight), scale(shrunk, ray[2]))),
+        add(sums[3], sub(scale(origin, weight), scale(shrunk, dot(ray, origin)))),
+    )
+
+
+@inline
+def meeting_point(sums: Sums) -> tuple[Vector, bool]:
+    """The point nearest to the rays, and whether they fix one."""
+    x, y, z, target = sums
     determinant = dot(x, cross(y, z))
     if determinant < 1e-9:
         return (0.0, 0.0, 0.0), False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from camenv.body.skeleton import LIMBS, indices, joint_names
+from camenv.body.skeleton import BODY, LIMBS, indices, joint_names
 from camenv.errors import InputError, number, one_of, shaped, whole_number
 from camenv.geometry import lens
 from camenv.geometry.triangulation import clean_detections
@@ -16,12 +16,14 @@ from camenv.keys import chance, fork
 from camenv.render import raster
 from camenv.render.cube import FILL, outline_boxes, to_image, virtual_axes
 from camenv.render.flat import LIMB_HALF_WIDTH, outline_flat, paint_order
-from camenv.render.solids import PART_COLOURS, PART_COUNT, fill_boxes, new_boxes
+from camenv.render.solids import LIMB_PARTS, PART_COLOURS, PART_COUNT, TORSO_CORNERS, fill_boxes, new_boxes
 from camenv.scene.scenes import Scenes
+from camenv.scene.sight import BLOCKED, VISIBLE
 
 IMAGE_SIZES = (8, 4096)
 _COLOURS, _LABELS = map(raster.new_inks, (PART_COLOURS, np.arange(1, PART_COUNT + 1, dtype=np.uint8)[:, None]))
 _LIMB_COUNT = len(LIMBS)
+_PART_JOINTS = np.array([indices(BODY, x) for x in (TORSO_CORNERS, *(2 * limb[:2] for limb in LIMB_PARTS.values()))])
 _NO_DETECTIONS = np.empty((0, 0, 0, 0, 2), np.float32), np.empty((0, 0, 0, 0), np.float32)
 
 
@@ -45,16 +47,16 @@ def find_style(style: str | Style) -> Style:
     return style if isinstance(style, Style) else STYLES[one_of("style", style, STYLES, "give a Style")]
 
 
-def draw_occlusion(scenes: Scenes, first: int, frames: int) -> np.ndarray:
+def draw_occlusion(scenes: Scenes, frames: int) -> np.ndarray:
     """[B, T, V, 9, 9], where a 1 says that the row's part hides the column's."""
     batch, views = scenes.rows.shape[:2]
     occlusion = np.empty((batch, frames, views, PART_COUNT, PART_COUNT), np.int8)
-    in_threads(_occlude, batch, 2 * frames * views, scenes.body, scenes.rows, first, occlusion)
+    in_threads(_occlude, batch, 2 * frames * views, scenes.body, scenes.rows, scenes.now, occlusion)
     return occlusion
 
 
 def draw_images(
-    scenes: Scenes, first: int, frames: int, size: int, style: Style, labels: bool, limbs: tuple[np.ndarray, ...] | None
+    scenes: Scenes, frames: int, size: int, style: Style, labels: bool, limbs: tuple[np.ndarray, ...] | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Images [B, T, V, S, S, C], their occlusion matrices, and their virtual cameras' K and R.
 
@@ -67,8 +69,9 @@ def draw_images(
     arguments = (
         scenes.body,
         scenes.rows,
-        scenes.keys[1],
-        first,
+        scenes.keys,
+        scenes.now,
+        _blocked_parts(scenes, shape),
         style.flat,
         style.dropped,
         style.reversed,
@@ -79,16 +82,24 @@ def draw_images(
     return images, occlusion, K, R
 
 
+def _blocked_parts(scenes: Scenes, shape: tuple[int, ...]) -> np.ndarray:
+    """[B, T, V, 9 or 0]: a part is left out of the image if the room hides every one of its joints."""
+    if scenes.is_empty:
+        return np.empty((*shape, 0), bool)
+    scenes.block(scenes.body, sight := np.full((*shape, len(BODY)), VISIBLE, np.uint8))
+    return np.ascontiguousarray((sight[..., _PART_JOINTS] == BLOCKED).all(-1))
+
+
 @kernel
-def _occlude(start: int, stop: int, body: np.ndarray, rows: np.ndarray, first: int, occlusion: np.ndarray) -> None:
+def _occlude(start: int, stop: int, body: np.ndarray, rows: np.ndarray, now: np.ndarray, occlusion: np.ndarray) -> None:
     boxes, corners, distances = new_boxes(), np.empty((PART_COUNT, 8, 3)), np.empty(PART_COUNT)
     (outlines, counts), (spans, reach) = raster.new_outlines(), raster.new_spans(raster.OVERLAP_ROWS)
     for b in range(start, stop):
         for t in range(occlusion.shape[1]):
-            fill_boxes(body[b, first + t], boxes)
+            fill_boxes(body[b, now[b] + t], boxes)
             for v in range(rows.shape[1]):
                 camera = lens.read_camera(rows[b, v])
-                axes = virtual_axes(camera, point(body[b, first + t], 0))
+                axes = virtual_axes(camera, point(body[b, now[b] + t], 0))
                 outline_boxes(boxes, lens.centre(camera), axes, corners, outlines, counts, distances)
                 raster.scan(outlines, counts, spans, reach)
                 raster.find_occlusion(spans, reach, distances, occlusion[b, t, v])
@@ -101,7 +112,8 @@ def _draw(
     body: np.ndarray,
     rows: np.ndarray,
     keys: np.ndarray,
-    first: int,
+    now: np.ndarray,
+    blocked: np.ndarray,
     flat_share: float,
     dropped_share: float,
     reversed_share: float,
@@ -121,19 +133,19 @@ def _draw(
     stacking = np.empty((PART_COUNT, PART_COUNT), np.int8)
     for item in range(start, stop):
         b, t = divmod(item, frames)
-        fill_boxes(body[b, first + t], boxes)
+        fill_boxes(body[b, now[b] + t], boxes)
         for v in range(views):
             camera = lens.read_camera(rows[b, v])
-            axes = virtual_axes(camera, point(body[b, first + t], 0))
+            axes = virtual_axes(camera, point(body[b, now[b] + t], 0))
             focal = outline_boxes(boxes, lens.centre(camera), axes, corners, outlines, counts, distances)
             raster.scan(outlines, counts, coarse, coarse_reach)
             raster.find_occlusion(coarse, coarse_reach, distances, occlusion[b, t, v])
-            key = fork(fork(keys[b], -1), v)
+            key = fork(fork(keys[b, 1], -1), v)
             flat = chance(key, -1) < flat_share
             if flat:
                 _to_virtual(camera, axes, focal, keypoints[b, t, v], confidence[b, t, v], points, found)
                 outline_flat(points, found, outlines, counts)
-                _reverse_some(fork(key, first + t), reversed_share, occlusion[b, t, v], stacking)
+                _reverse_some(fork(key, now[b] + t), reversed_share, occlusion[b, t, v], stacking)
                 paint_order(stacking, order)
             else:
                 _far_to_near(distances, order)
@@ -142,6 +154,8 @@ def _draw(
             drawn = (spans, reach) if flat or size != raster.OVERLAP_ROWS else (coarse, coarse_reach)
             for limb in range(1, PART_COUNT):
                 drawn[1][limb, 1] *= chance(key, -1 - limb) >= dropped_share
+            for part in range(blocked.shape[3]):
+                drawn[1][part, 1] *= not blocked[b, t, v, part]
             raster.paint(drawn[0], drawn[1], order, inks, images[b, t, v])
             for i in range(3):
                 put(R[b, t, v], i, axes[i])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,21 +10,46 @@ from PIL import Image, ImageDraw
 from camenv.body.skeleton import BODY, PARENT
 from camenv.geometry import lens
 from camenv.geometry.cameras import Cameras
+from camenv.scene.obstacles import FIRST, STOP
+from camenv.scene.obstacles import HEIGHT as TOP
 
 HEIGHT = 480
 PAPER, INK, GRID = (250, 250, 248), (60, 60, 70), (215, 215, 212)
 LEFT, RIGHT, GHOST = (30, 110, 220), (215, 60, 50), (185, 185, 190)
 _TRUNK = [(f"left_{part}", f"right_{part}") for part in ("shoulder", "hip")]
 _TRUNK += [(f"{side}_shoulder", f"{side}_hip") for side in ("left", "right")]
+_SOLID = (150, 125, 90)
 _ZOOM = 2  # Drawn larger and then shrunk, which smooths the lines.
 
 
+class Setting(NamedTuple):
+    """What else is in a room: `solids` and `edges`, as `scene.obstacles` describes them, and other people's poses."""
+
+    solids: np.ndarray = np.zeros((0, 6))
+    edges: np.ndarray = np.zeros((0, 4))
+    others: np.ndarray = np.zeros((0, len(BODY), 3))
+
+
+_EMPTY = Setting()
+
+
 def draw_room(
-    cameras: Cameras, body: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, names: Sequence[str]
+    cameras: Cameras,
+    body: np.ndarray,
+    keypoints: np.ndarray,
+    confidence: np.ndarray,
+    names: Sequence[str],
+    setting: Setting,
 ) -> np.ndarray:
     """The room with a pose [len(BODY), 3] in it, beside each view's detections of it; RGB, `HEIGHT` pixels high."""
-    world = draw_world(overview(np.vstack([cameras.centres, body])), [(body, BODY, None)], cameras)
-    return np.hstack([np.asarray(world), np.asarray(draw_views(cameras, keypoints, confidence, names, body))])
+    walls = setting.edges[: int(setting.solids[:1, STOP].sum()), :2]
+    eye = (
+        overview(np.pad(0.8 * walls + 0.2 * walls.mean(0), ((0, 0), (0, 1))), steep=True)
+        if len(walls)
+        else overview(np.vstack([cameras.centres, body]))
+    )
+    world = draw_world(eye, [(body, BODY, None)], cameras, setting)
+    return np.hstack([np.asarray(world), np.asarray(draw_views(cameras, keypoints, confidence, names, body, setting))])
 
 
 def draw_views(
@@ -32,6 +58,7 @@ def draw_views(
     confidence: np.ndarray,
     names: Sequence[str],
     body: np.ndarray | None = None,
+    setting: Setting = _EMPTY,
 ) -> Image.Image:
     """A grid of the cameras' images with their detections [V, J, 2]; over the true `body`, in grey, if it is given."""
     rows = round(math.sqrt(len(cameras)))
@@ -39,17 +66,18 @@ def draw_views(
     grid = Image.new("RGB", (columns * side * _ZOOM, HEIGHT * _ZOOM), PAPER)
     for v in range(len(cameras)):
         seen = {name: pixel for name, pixel, score in zip(names, keypoints[v], confidence[v]) if score > 0}
-        view = _draw_view(cameras[v], str(v), seen, body, (side - 6) * _ZOOM)
+        view = _draw_view(cameras[v], str(v), seen, body, (side - 6) * _ZOOM, setting)
         x, y = ((index + 0.5) * side * _ZOOM for index in (v % columns, v // columns))
         grid.paste(view, (int(x - view.width / 2), int(y - view.height / 2)))
     return grid.reduce(_ZOOM)
 
 
-def overview(points: np.ndarray, least_radius: float = 2.0, azimuth: float = -1.2) -> Cameras:
+def overview(points: np.ndarray, least_radius: float = 2.0, azimuth: float = -1.2, steep: bool = False) -> Cameras:
     """A camera above the room that has the points [N, 3] in view."""
     middle = np.array([*(points.min(0) + points.max(0))[:2] / 2, 0.9])
     radius = max(least_radius, 1.12 * np.linalg.norm(points - middle, axis=1).max())
-    outward = np.array([0.92 * math.cos(azimuth), 0.92 * math.sin(azimuth), 0.392])
+    level, rise = (0.5, 0.866) if steep else (0.92, 0.392)
+    outward = np.array([level * math.cos(azimuth), level * math.sin(azimuth), rise])
     row, size = np.zeros(lens.ROW), float(HEIGHT)
     lens.write_lens(row, 1.9 * size, 1.9 * size, size / 2, size / 2, size, size)
     lens.write_pose(row, lens.facing(tuple(-outward), 0.0), tuple(middle + 4 * radius * outward))
@@ -57,12 +85,16 @@ def overview(points: np.ndarray, least_radius: float = 2.0, azimuth: float = -1.
 
 
 def draw_world(
-    eye: Cameras, figures: Sequence[tuple[np.ndarray, Sequence[str], tuple | None]], cameras: Cameras | None = None
+    eye: Cameras,
+    figures: Sequence[tuple[np.ndarray, Sequence[str], tuple | None]],
+    cameras: Cameras | None = None,
+    setting: Setting = _EMPTY,
 ) -> Image.Image:
     """The floor, numbered cameras, and figures: each a pose, its joints' names, and one colour or None for sides."""
     image = Image.new("RGB", (HEIGHT * _ZOOM,) * 2, PAPER)
     pen = _Pen(image, eye, _ZOOM)
     pen.floor(np.round(eye.centres[0] + eye.R[0, 2] * (0.9 - eye.centres[0, 2]) / eye.R[0, 2, 2]))
+    pen.setting(setting)
     for v in range(len(cameras) if cameras else 0):
         assert cameras is not None
         pen.camera(cameras[v], str(v))
@@ -72,7 +104,7 @@ def draw_world(
 
 
 def _draw_view(
-    camera: Cameras, label: str, seen: dict[str, np.ndarray], body: np.ndarray | None, side: int
+    camera: Cameras, label: str, seen: dict[str, np.ndarray], body: np.ndarray | None, side: int, setting: Setting
 ) -> Image.Image:
     zoom = side / camera.image_size.max()
     view = Image.new("RGB", tuple(np.ceil(camera.image_size[0] * zoom).astype(int).tolist()), "white")
@@ -80,6 +112,7 @@ def _draw_view(
     pen.floor(np.zeros(3))
     if body is not None:
         pen.figure(body, BODY, GHOST)
+    pen.setting(setting)
     for child, parent in _bones(seen):
         pen.draw.line((np.r_[seen[child], seen[parent]] * zoom).tolist(), _colour(child), _ZOOM)
     for name, pixel in seen.items():
@@ -102,17 +135,36 @@ class _Pen:
     """Draws lines of the world as one camera sees them."""
 
     def __init__(self, image: Image.Image, eye: Cameras, zoom: float) -> None:
-        self.draw, self.eye, self.zoom = ImageDraw.Draw(image), eye, zoom
+        self.draw, self.eye, self.zoom = ImageDraw.Draw(image, "RGBA"), eye, zoom
 
     def lines(self, segments: np.ndarray, colours: Sequence[tuple], width: float) -> None:
-        """Segments [N, 2, 3], far ones first. Those well outside the view, where lenses fold, are left out."""
-        local = segments @ self.eye.R[0].T + self.eye.t[0]
+        """Segments [N, 2, 3]."""
+        for i, pixels in self._project(segments):
+            self.draw.line(pixels, colours[i % len(colours)], round(width * _ZOOM))
+
+    def _project(self, shapes: np.ndarray) -> list[tuple[int, list[float]]]:
+        """Shapes [N, corners, 3], far ones first. Those well outside the view, where lenses fold, are left out."""
+        local = shapes @ self.eye.R[0].T + self.eye.t[0]
         edge = 1.5 * self.eye.image_size[0].max() / 2 / self.eye.K[0, 0, 0] + 0.2
         shown = (np.linalg.norm(local[..., :2], axis=-1) < edge * local[..., 2]).all(1)
-        pixels = (self.eye.project(segments)[:, 0] * self.zoom).reshape(-1, 4).tolist()
-        for i in np.argsort(-local[..., 2].sum(1)):
-            if shown[i]:
-                self.draw.line(pixels[i], colours[i % len(colours)], round(width * _ZOOM))
+        pixels = (self.eye.project(shapes)[:, 0] * self.zoom).reshape(len(shapes), -1).tolist()
+        return [(i, pixels[i]) for i in np.argsort(-local[..., 2].sum(1)) if shown[i]]
+
+    def setting(self, setting: Setting) -> None:
+        """Walls as a line on the floor, and obstacles as glass, so that what they hide can be seen."""
+        for k, solid in enumerate(setting.solids):
+            feet = np.pad(
+                setting.edges[int(solid[FIRST]) : int(solid[STOP])].reshape(-1, 2, 2), ((0, 0), (0, 0), (0, 1))
+            )
+            if len(feet):
+                self.lines(feet, [_SOLID], 1)
+            if k and len(feet):
+                levels = np.linspace([0, 0, 0], [0, 0, solid[TOP]], 13)[:, None, None] + feet
+                self.lines(levels[-1], [_SOLID], 1)
+                for _, pixels in self._project(np.concatenate([levels[:-1], levels[1:, :, ::-1]], 2).reshape(-1, 4, 3)):
+                    self.draw.polygon(pixels, (*_SOLID, 40))
+        for person in setting.others:
+            self.figure(person, BODY, _SOLID)
 
     def floor(self, middle: np.ndarray) -> None:
         """A grid of metres."""

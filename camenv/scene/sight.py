@@ -6,10 +6,11 @@ from camenv.geometry import lens
 from camenv.geometry.vectors import Vector, between, into, length, point, sub
 from camenv.kernels import inline, kernel
 from camenv.render.solids import fill_boxes, new_boxes, read_box
+from camenv.scene.obstacles import RADIUS, distance_to_line, hits
 
 FLESH = 0.15  # Metres. What lies this close to a joint is the body around it, and does not hide it.
 MAX_PIXEL = 1e6  # Bounds the pixels of joints far out of frame or behind a camera.
-OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2
+OUTSIDE, HIDDEN, VISIBLE, BLOCKED = range(4)  # HIDDEN by the subject's own body; BLOCKED by anything else.
 
 
 @kernel
@@ -19,8 +20,8 @@ def look(
     body: np.ndarray,  # [B, N, len(BODY), 3]
     joints: np.ndarray,  # [B, N, J, 3]
     rows: np.ndarray,  # [B, V, lens.ROW]
-    first: int,
-    keypoints: np.ndarray,  # out [B, T, V, J, 2], for frames `first` onwards
+    now: np.ndarray,  # [B]
+    keypoints: np.ndarray,  # out [B, T, V, J, 2], for frames `now` onwards
     sight: np.ndarray,  # out [B, T, V, J]: OUTSIDE, HIDDEN or VISIBLE
 ) -> None:
     _, frames, views, count = sight.shape
@@ -28,7 +29,7 @@ def look(
     lines, blocked = np.zeros((6, padded), np.float32), np.empty(padded, np.int32)
     for b in range(start, stop):
         for t in range(frames):
-            flesh, pose = FLESH * fill_boxes(body[b, first + t], boxes), joints[b, first + t]
+            flesh, pose = FLESH * fill_boxes(body[b, now[b] + t], boxes), joints[b, now[b] + t]
             for v in range(views):
                 camera = lens.read_camera(rows[b, v])
                 eye = lens.centre(camera)
@@ -38,12 +39,55 @@ def look(
                     keypoints[b, t, v, j, 0] = max(-MAX_PIXEL, min(MAX_PIXEL, x))
                     keypoints[b, t, v, j, 1] = max(-MAX_PIXEL, min(MAX_PIXEL, y))
                     skin = between(joint, eye, min(1.0, flesh / max(length(sub(eye, joint)), 1e-9)))
-                    for axis, value in enumerate(between(skin, eye, 0.5) + sub(between(skin, eye, 0.5), eye)):
-                        lines[axis, v * count + j] = value
+                    _write_line(lines, v * count + j, skin, eye)
             cross_boxes(lines, boxes, blocked)
             for v in range(views):
                 for j in range(count):
                     sight[b, t, v, j] *= VISIBLE - blocked[v * count + j]
+
+
+@kernel
+def block(
+    start: int,
+    stop: int,
+    joints: np.ndarray,
+    others: np.ndarray,
+    solids: np.ndarray,
+    edges: np.ndarray,
+    rows: np.ndarray,
+    now: np.ndarray,
+    sight: np.ndarray,
+) -> None:
+    """Mark the joints in frame that a wall, an obstacle or another person stands in front of."""
+    _, frames, views, count = sight.shape
+    boxes, padded = new_boxes(), -(-views * count // 16) * 16
+    lines, blocked = np.zeros((6, padded), np.float32), np.empty(padded, np.int32)
+    for b in range(start, stop):
+        for t in range(frames):
+            pose, spread = joints[b, now[b] + t], 0.0
+            for j in range(count):
+                spread = max(spread, length(sub(point(pose, j), point(pose, 0))))
+            for v in range(views):
+                eye = lens.centre(lens.read_camera(rows[b, v]))
+                for k in range(solids.shape[1]):
+                    if k == 0 or distance_to_line(solids[b], k, eye, point(pose, 0)) < solids[b, k, RADIUS] + spread:
+                        for j in range(count):
+                            if sight[b, t, v, j] % BLOCKED and hits(solids[b], edges[b], k, eye, point(pose, j)):
+                                sight[b, t, v, j] = BLOCKED
+                for j in range(count * (others.shape[2] > 0)):
+                    _write_line(lines, v * count + j, point(pose, j), eye)
+            for p in range(others.shape[2]):
+                fill_boxes(others[b, now[b] + t, p], boxes)
+                cross_boxes(lines, boxes, blocked)
+                for v, j in np.ndindex(views, count):
+                    if blocked[v * count + j] and sight[b, t, v, j] != OUTSIDE:
+                        sight[b, t, v, j] = BLOCKED
+
+
+@inline
+def _write_line(lines: np.ndarray, i: int, a: Vector, b: Vector) -> None:
+    for axis, value in enumerate(between(a, b, 0.5) + sub(between(a, b, 0.5), b)):
+        lines[axis, i] = value
 
 
 @inline

@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import gymnasium
 import numba
@@ -43,6 +44,13 @@ def measure() -> Iterator[tuple[str, float]]:
         step = _step_seconds(camenv.make(views=4, observe=("keypoints", "occlusion")))
         yield "step with 4 views, occlusion and reward, µs", 1e6 * step
         yield "  times the cost of a Pendulum-v1 step", step / _step_seconds(gymnasium.make("Pendulum-v1"))
+        for room in ("empty", "pillars", "crowd"):
+            each = _step_seconds(gymnasium.make_vec("PoseRoom-v0", 256, room=room), 256)
+            yield f"vector env of 256, {room} room: steps a second", 1 / each
+            yield (
+                "  times as many as Pendulum-v1's",
+                _step_seconds(gymnasium.make_vec("Pendulum-v1", 256, "sync"), 256) / each,
+            )
         for noise in ("detector", "dapsa", "mvcpsa"):
             env = camenv.make(views=4, noise=noise)
             yield (
@@ -53,17 +61,18 @@ def measure() -> Iterator[tuple[str, float]]:
         numba.set_num_threads(threads)
 
 
-def _step_seconds(env: gymnasium.Env) -> float:
+def _step_seconds(env: Any, envs: int = 0) -> float:
+    """Resets included. `envs` is a vector env's size."""
     env.reset(seed=0)
     action = np.full(env.action_space.shape or (), 0.1, np.float32)
 
     def play() -> None:
         for _ in range(200):
             _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
+            if not envs and (terminated or truncated):
                 env.reset()
 
-    return seconds_each(play, 200)
+    return seconds_each(play, 200 * max(envs, 1), *[2] * (envs > 0))
 
 
 def _corners() -> np.ndarray:

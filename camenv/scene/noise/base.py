@@ -14,7 +14,7 @@ from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import clean_detections
 from camenv.io.npz import write_npz
 from camenv.scene.scenes import Scenes
-from camenv.scene.sight import OUTSIDE
+from camenv.scene.sight import BLOCKED, OUTSIDE
 
 FORMAT_VERSION = 1
 MIN_SAMPLES = 20
@@ -22,16 +22,16 @@ MIN_SAMPLES = 20
 
 class Noise(ABC):
     @abstractmethod
-    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Keypoints and confidence for the frames from `first` that `scenes.look` gave. Missing ones are all 0."""
+    def detect(self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Keypoints and confidence for the frames that `scenes.look` gave. Missing ones are all 0."""
 
     def check_joints(self, names: Names) -> None:  # noqa: B027
         """Refuse a skeleton that the model knows too little about."""
 
 
 class NoNoise(Noise):
-    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
-        seen = sight != OUTSIDE
+    def detect(self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+        seen = (sight != OUTSIDE) & (sight != BLOCKED)
         return np.where(seen[..., None], pixels, np.float32(0)), seen.astype(np.float32)
 
 

@@ -17,6 +17,7 @@ from camenv.kernels import in_threads, kernel
 from camenv.keys import chance, fork
 from camenv.scene.noise.base import FittedNoise, check_recording, check_samples
 from camenv.scene.scenes import Scenes
+from camenv.scene.sight import BLOCKED
 
 # Degrees of freedom and scale, as measured for OpenPose. Its hips were near Gaussian.
 _TYPICAL = {
@@ -72,10 +73,10 @@ class DapsaNoise(FittedNoise):
         check_samples(seen.sum((0, 1)), names, "detections")
         return cls(names, *np.array([_fit_student(errors[:, :, j][seen[:, :, j]]) for j in range(len(names))]).T)
 
-    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+    def detect(self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
         keypoints, confidence = np.zeros_like(pixels), np.zeros(sight.shape, np.float32)
         order = indices(self.names, scenes.names)
-        arguments = scenes.joints, scenes.rows, scenes.keys[1], first, self.dof[order], self.scale[order]
+        arguments = scenes.joints, scenes.rows, scenes.keys, scenes.now, self.dof[order], self.scale[order], sight
         in_threads(_detect, len(sight), 0.04 * sight[0].size, *arguments, keypoints, confidence)
         return keypoints, confidence
 
@@ -101,21 +102,22 @@ def _detect(
     joints: np.ndarray,
     rows: np.ndarray,
     keys: np.ndarray,
-    first: int,
+    now: np.ndarray,
     dof: np.ndarray,
     scale: np.ndarray,
+    sight: np.ndarray,
     keypoints: np.ndarray,
     confidence: np.ndarray,
 ) -> None:
     _, frames, views, count = confidence.shape
     for b in range(start, stop):
         for t, v in np.ndindex(frames, views):
-            camera, frame_key = lens.read_camera(rows[b, v]), fork(fork(keys[b], v), first + t)
+            camera, frame_key = lens.read_camera(rows[b, v]), fork(fork(keys[b, 1], v), now[b] + t)
             for j in range(count):
-                x, y, pixels_per_metre, seen = lens.project(camera, point(joints[b, first + t], j))
+                x, y, pixels_per_metre, seen = lens.project(camera, point(joints[b, now[b] + t], j))
                 # Bailey's polar method: each coordinate is exactly Student-t.
                 radius = math.sqrt(dof[j] * (chance(frame_key, 2 * j) ** (-2 / dof[j]) - 1)) * scale[j]
                 angle = math.tau * chance(frame_key, 2 * j + 1)
                 x, y = x + radius * pixels_per_metre * math.cos(angle), y + radius * pixels_per_metre * math.sin(angle)
-                if seen and lens.in_frame(camera, x, y):
+                if seen and sight[b, t, v, j] != BLOCKED and lens.in_frame(camera, x, y):
                     keypoints[b, t, v, j, 0], keypoints[b, t, v, j, 1], confidence[b, t, v, j] = x, y, 1

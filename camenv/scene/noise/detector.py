@@ -15,7 +15,7 @@ from camenv.keys import below, chance, fork, log_uniform, uniform
 from camenv.scene.noise.base import Noise
 from camenv.scene.noise.drift import Four, blend_at, drift, four_normals, in_spell, mix, normal_quantile
 from camenv.scene.scenes import Scenes
-from camenv.scene.sight import HIDDEN
+from camenv.scene.sight import BLOCKED, HIDDEN
 
 _ARM, _LEG = 1, 2
 # A joint's size of error, its tails' weight, how differently detectors define it, and the limb that it swaps with.
@@ -28,6 +28,7 @@ _HABITS = {
     ("ankle", "heel", "toe", "big_toe", "small_toe", "foot_index"): (0.9, 1.2, 0.7, _LEG),
     ("pelvis", "spine", "neck", "upper_neck", "mid_shoulder", "head", "head_top"): (1.0, 0.5, 2.5, 0),
 }
+_GUESSING, _BLOCKED_FOUND = 4.0, -1.0  # Behind an obstacle: how much worse a joint is; and a sixth are reported.
 _FACE = (0.6, 0.8, 1.0, 0)
 _LEFT_HIP, _RIGHT_HIP = (int(index) for index in indices(BODY, ("left_hip", "right_hip")))
 
@@ -43,11 +44,11 @@ class DetectorNoise(Noise):
         self.strength, self.mishaps = number("strength", strength, 0, 10), bool(mishaps)
 
     def detect(
-        self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray, clock: int | None = None
+        self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray, clock: np.ndarray | None = None
     ) -> tuple[np.ndarray, ...]:
-        """`clock` is the frame number that the errors belong to, where that is not `first`."""
+        """`clock` [B] is the frame numbers that the errors belong to, where those are not `scenes.now`."""
         keypoints, confidence = np.empty_like(pixels), np.empty(sight.shape, np.float32)
-        frames = first, first if clock is None else clock
+        frames = scenes.now, scenes.last, scenes.now if clock is None else clock
         in_threads(
             _detect, len(sight), 0.04 * sight.size / len(sight), scenes.body, scenes.joints, scenes.rows, scenes.keys,
             *frames, scenes.fps, self.strength, self.mishaps, _habits(scenes.names), sight, keypoints, confidence,
@@ -127,8 +128,9 @@ def _detect(
     joints: np.ndarray,
     rows: np.ndarray,
     keys: np.ndarray,
-    first: int,
-    clock: int,
+    now: np.ndarray,
+    last: np.ndarray,
+    clock: np.ndarray,
     fps: float,
     strength: float,
     mishaps_allowed: bool,
@@ -140,17 +142,17 @@ def _detect(
     _, frames, views, count = sight.shape
     offsets, seen = np.empty((count, 3)), np.empty((count, 3))
     for b in range(start, stop):
-        detector = _draw_detector(keys[0, b], strength)
-        _draw_offsets(fork(keys[0, b], -1), detector.offset, habits, offsets)
+        detector = _draw_detector(keys[b, 0], strength)
+        _draw_offsets(fork(keys[b, 0], -1), detector.offset, habits, offsets)
         for v in range(views):
-            key, camera = fork(keys[1, b], v), lens.read_camera(rows[b, v])
+            key, camera = fork(keys[b, 1], v), lens.read_camera(rows[b, v])
             mishaps = _draw_mishaps(fork(key, 0), mishaps_allowed and views > 1)
             for t in range(frames):
-                seconds, at = (clock + t) / fps, first + t - mishaps.lag * fps
+                seconds, at = (clock[b] + t) / fps, now[b] + t - mishaps.lag * fps
                 stray = in_spell(fork(key, 1), seconds, 1.0, mishaps.stray)
-                _apparent_pose(fork(key, 2), body[b], joints[b], at, stray, offsets, seen)
+                _apparent_pose(fork(key, 2), body[b], joints[b, : last[b] + 1], at, stray, offsets, seen)
                 _report(
-                    fork(key, 3), clock + t, seconds, detector, camera, mishaps.shift, habits, seen,
+                    fork(key, 3), clock[b] + t, seconds, detector, camera, mishaps.shift, habits, seen,
                     sight[b, t, v], keypoints[b, t, v], confidence[b, t, v],
                 )  # fmt: skip
 
@@ -212,17 +214,22 @@ def _report(
     for j in range(len(seen)):
         shown = int(habits[j, 4]) if swapped[int(habits[j, 3])] else j
         x, y, pixels_per_metre, in_frame = lens.project(camera, point(seen, shown))
+        blocked = sight[shown] == BLOCKED
         hidden, quick, white = sight[shown] == HIDDEN, drift(fast, j), four_normals(white_key, j)
         lasting = mix(four_normals(constant_key, j), weights[0], drift(slow, j), weights[1])
         dx, dy, heavy, _ = mix(lasting, 1.0, mix(quick, weights[2], white, weights[3]), 1.0)
         # Wilson and Hilferty's cube turns a normal into χ²/ν, so the error is Student-t and still smooth in time.
         tails = detector.tails * habits[j, 1]
         root = max(1 - tails - heavy * math.sqrt(tails), 0.22)
-        spread = habits[j, 0] * (detector.hidden if hidden else 1.0) / (root * math.sqrt(root))
+        spread = (
+            habits[j, 0] * (_GUESSING if blocked else detector.hidden if hidden else 1.0) / (root * math.sqrt(root))
+        )
         size = spread * math.sqrt((detector.metres * pixels_per_metre) ** 2 + detector.pixels**2)
         x, y = x + shift[0] + size * dx, y + shift[1] + size * dy
         doubt = detector.doubt * spread * (0.5 + 0.5 * math.sqrt(dx * dx + dy * dy))
         score = detector.top / (1 + doubt * doubt + 0.3 * doubt) + detector.blur * (lasting[3] + 0.3 * white[3])
-        missing = blind | (0.9 * quick[3] + 0.436 * white[3] + 0.5 * hidden > detector.missing)
+        missing = blind | (
+            0.9 * quick[3] + 0.436 * white[3] + 0.5 * hidden > (_BLOCKED_FOUND if blocked else detector.missing)
+        )
         found = in_frame & lens.in_frame(camera, x, y) & (not missing)
         keypoints[j, 0], keypoints[j, 1], confidence[j] = x * found, y * found, max(0.05, min(score, 1.0)) * found

@@ -27,16 +27,19 @@ class SimulatedMvcpsaNoise(Noise):
             raise InputError("the source rig must be a Cameras with at least two views")
         self._rows, self._detector = self.source.rows()[None], DetectorNoise(mishaps=False)
 
-    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
-        batch, frames = sight.shape[:2]
-        window = slice(first, first + frames)
-        ground = scenes.body[:, window, :1] * np.array([1, 1, 0], np.float32)
-        body, joints = scenes.body[:, window] - ground, scenes.joints[:, window] - ground
-        source = replace(scenes, body=body, joints=joints, rows=np.tile(self._rows, (batch, 1, 1)))
-        detections = self._detector.detect(source, 0, *source.look(0, frames), clock=first)
+    def detect(self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+        (batch, frames), window = sight.shape[:2], scenes.window(sight.shape[1])
+        ground = window.body[:, :, :1] * np.array([1, 1, 0], np.float32)
+        studio = {
+            "rows": np.tile(self._rows, (batch, 1, 1)),
+            "solids": window.solids[:, :0],
+            "others": window.others[:, :, :0],
+        }
+        source = replace(window, body=window.body - ground, joints=window.joints - ground, **studio)  # type: ignore[arg-type]
+        detections = self._detector.detect(source, *source.look(frames), clock=scenes.now)
         solved, found = triangulate_rows(self._rows, *(array.reshape(-1, *array.shape[2:]) for array in detections))
-        errors = (solved - joints.reshape(solved.shape)) * found[..., None]
-        return _reproject(scenes, first, errors.reshape(joints.shape))
+        errors = (solved - source.joints.reshape(solved.shape)) * found[..., None]
+        return _reproject(window, errors.reshape(source.joints.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +74,11 @@ class MvcpsaNoise(FittedNoise):
         check_samples(known.sum(0), names, "frames seen by two cameras")
         return cls(names, bridge_gaps(errors), fps)
 
-    def detect(self, scenes: Scenes, first: int, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
-        frames = first + np.arange(sight.shape[1])
-        at = scenes.keys[1, :, None] % len(self.errors) + (frames * self.fps / scenes.fps).astype(int)
+    def detect(self, scenes: Scenes, pixels: np.ndarray, sight: np.ndarray) -> tuple[np.ndarray, ...]:
+        frames, window = scenes.now[:, None] + np.arange(sight.shape[1]), scenes.window(sight.shape[1])
+        at = scenes.keys[:, 1:] % len(self.errors) + (frames * self.fps / scenes.fps).astype(int)
         errors = self.errors[at % len(self.errors)][:, :, indices(self.names, scenes.names)]
-        return _reproject(scenes, first, errors @ _subject_axes(scenes.body[:, frames], BODY))
+        return _reproject(window, errors @ _subject_axes(window.body, BODY))
 
 
 def _subject_axes(joints: np.ndarray, names: Names) -> np.ndarray:
@@ -87,8 +90,6 @@ def _subject_axes(joints: np.ndarray, names: Names) -> np.ndarray:
     return np.stack([sin, -cos, zero, cos, sin, zero, zero, zero, zero + 1], -1).reshape(*angle.shape, 3, 3)
 
 
-def _reproject(scenes: Scenes, first: int, errors: np.ndarray) -> tuple[np.ndarray, ...]:
-    window = slice(first, first + errors.shape[1])
-    joints = (scenes.joints[:, window] + errors).astype(np.float32)
-    moved = replace(scenes, body=np.ascontiguousarray(scenes.body[:, window]), joints=joints)
-    return NoNoise().detect(moved, 0, *moved.look(0, errors.shape[1]))
+def _reproject(window: Scenes, errors: np.ndarray) -> tuple[np.ndarray, ...]:
+    moved = replace(window, joints=(window.joints + errors).astype(np.float32))
+    return NoNoise().detect(moved, *moved.look(errors.shape[1]))
