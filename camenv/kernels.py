@@ -56,8 +56,8 @@ def in_threads(job: Callable[..., None], items: int, microseconds_each: float, *
     These are Python threads because numba's own layers either abort after a fork or cannot be entered by
     two threads at once, and vector envs and data loaders do both.
     """
-    shares = min(items, int(items * microseconds_each / _MICROSECONDS_PER_THREAD))
-    if shares < 2 or (shares := min(shares, numba.get_num_threads())) < 2:
+    worth = items * microseconds_each / _MICROSECONDS_PER_THREAD
+    if worth < 2 or (shares := min(items, int(worth), numba.get_num_threads())) < 2:
         return job(0, items, *arguments)
     edges = [items * share // shares for share in range(shares + 1)]
     others = [_workers().submit(job, start, stop, *arguments) for start, stop in zip(edges[1:], edges[2:])]

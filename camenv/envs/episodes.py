@@ -59,7 +59,7 @@ class Episodes:
         shape = *leading, self.simulator.views, 3
         if not (type(actions) is np.ndarray and actions.dtype == np.float32 and actions.shape == shape):
             actions = shaped("action", actions, *shape, dtype=np.float32)
-        if not np.vdot(actions, actions) < np.inf:
+        if not _finite(actions):
             raise InputError(f"action must be finite and in [-1, 1], not {actions.tolist()!r:.200}")
         return actions
 
@@ -73,7 +73,7 @@ class Episodes:
         scenes, lead = self.scenes, pick[0]
         obs, truth, (keypoints, confidence) = self.simulator.observe(scenes, 1, kinds, detect=True)
         confidence = self._narrow(obs, confidence)
-        scores = score(self.estimator, scenes.rows, keypoints[:, 0], confidence[:, 0], truth["joints"][:, 0])
+        scores = score(self.estimator, scenes.rows, keypoints, confidence, truth["joints"])
         obs, truth = {key: x[pick] for key, x in obs.items()}, {key: x[pick] for key, x in truth.items()}
         add_cameras(scenes.rows[lead], obs, truth)
         truth["contribution"] = scores[lead, 1:]
@@ -116,6 +116,15 @@ class Selections(Episodes):
             obs[key][:, 0][self.selected == 0] = 0
         obs["selected"] = self.selected[:, None].copy()
         return confidence * self.selected[:, None, :, None]
+
+
+@kernel
+def _finite(actions: np.ndarray) -> bool:
+    """By the bits, as kernels may assume that numbers are finite."""
+    for bits in actions.ravel().view(np.int32):  # noqa: SIM110
+        if bits & 0x7F800000 == 0x7F800000:
+            return False
+    return True
 
 
 @kernel

@@ -121,7 +121,7 @@ class PoseRoom(gymnasium.Env):
         episodes = self.episodes
         episodes.advance(episodes.check(action)[None])
         (obs, truth, reward), scenes = episodes.observe(self._kinds, (0, 0)), episodes.scenes
-        return obs, float(reward), False, bool(scenes.now[0] == scenes.last[0]), truth
+        return obs, float(reward), False, scenes.now.item() == scenes.last.item(), truth
 
     def preview(self, action: Any) -> float:
         """The reward that `step` would give, for oracles. Changes nothing."""

@@ -44,7 +44,7 @@ class _FromLifter:
 def score(
     estimator: Estimator | None, rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, joints: np.ndarray
 ) -> np.ndarray:
-    """[B, 1 + V]: each scene's reward, then how much lower it would be without each camera."""
+    """From one frame [B, 1, ...], [B, 1 + V]: each scene's reward, then how much lower it would be without each camera."""
     scores = np.zeros((len(rows), 1 + rows.shape[1]))
     if estimator is None:
         in_threads(
@@ -53,8 +53,8 @@ def score(
         return scores
     for b, cameras in enumerate(map(Cameras.from_rows, rows)):
         for column, kept in enumerate(1 - np.eye(1 + len(cameras), len(cameras), -1, np.float32)):
-            found = estimator(keypoints[b] * kept[:, None, None], confidence[b] * kept[:, None], cameras)
-            gaps = shaped("the estimator's result", found, *joints.shape[1:], finite=False) - joints[b]
+            found = estimator(keypoints[b, 0] * kept[:, None, None], confidence[b, 0] * kept[:, None], cameras)
+            gaps = shaped("the estimator's result", found, *joints.shape[2:], finite=False) - joints[b, 0]
             scores[b, column] = -np.fmin(np.linalg.norm(gaps, axis=1), MAX_ERROR).mean()
     scores[:, 1:] = scores[:, :1] - scores[:, 1:]
     return scores
@@ -70,28 +70,28 @@ def _triangulate(
     joints: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    _, views, count = confidence.shape
+    views, count = confidence.shape[2:]
     rays, centres = np.empty((views, count, 3)), np.empty((views, 3))
     for b in range(start, stop):
         for v in range(views):
             camera = lens.read_camera(rows[b, v])
             centres[v, 0], centres[v, 1], centres[v, 2] = lens.centre(camera)
             for j in range(count):
-                if confidence[b, v, j] > 0:
+                if confidence[b, 0, v, j] > 0:
                     rays[v, j, 0], rays[v, j, 1], rays[v, j, 2] = lens.ray(
-                        camera, keypoints[b, v, j, 0], keypoints[b, v, j, 1]
+                        camera, keypoints[b, 0, v, j, 0], keypoints[b, 0, v, j, 1]
                     )
         for j in range(count):
             sums = NO_RAYS
             for v in range(views):
-                if confidence[b, v, j] > 0:
+                if confidence[b, 0, v, j] > 0:
                     sums = with_ray(sums, point(rays[v], j), point(centres, v), 1.0)
-            error = _error(sums, point(joints[b], j))
+            error = _error(sums, point(joints[b, 0], j))
             scores[b, 0] -= error / count
             for v in range(views):
-                if confidence[b, v, j] > 0:
+                if confidence[b, 0, v, j] > 0:
                     without = with_ray(sums, point(rays[v], j), point(centres, v), -1.0)
-                    scores[b, 1 + v] += (_error(without, point(joints[b], j)) - error) / count
+                    scores[b, 1 + v] += (_error(without, point(joints[b, 0], j)) - error) / count
 
 
 @inline

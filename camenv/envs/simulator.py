@@ -31,7 +31,9 @@ Arrays = dict[str, np.ndarray]
 MotionsLike = str | os.PathLike | Clip | Sequence[Clip] | GeneratedMotions
 
 KINDS = ("keypoints", "occlusion", "image", "labels", "framing", "cameras", "obstacles")
+_PICTURES = frozenset(KINDS[2:4])
 MAX_BATCH_BYTES = 2**33
+_VISIBLE = np.array(VISIBLE, np.uint8)  # Comparing with a Python number takes three times as long.
 _MOTION, _CAMERAS, _DETECTOR, _ERRORS, _ROOM, _PEOPLE = range(6)  # The random streams.
 
 
@@ -177,12 +179,12 @@ class Simulator:
         truth = {
             "joints": _frames_from(scenes.joints, scenes.now, frames),
             "keypoints": pixels,
-            "visible": sight == VISIBLE,
+            "visible": sight == _VISIBLE,
         }
         detections: tuple[np.ndarray, ...] = ()
         obs, limbs, occlusion = {}, None, None
-        pictures = [kind for kind in kinds if kind in ("image", "labels")]
-        flat = pictures and self._limbs is not None
+        pictures = _PICTURES.intersection(kinds)
+        flat = self._limbs is not None and pictures
         if detect or flat or "keypoints" in kinds or "framing" in kinds:
             detections = self.noise.detect(scenes, pixels, sight)
         if "keypoints" in kinds:
@@ -216,7 +218,7 @@ def _frames_from(joints: np.ndarray, now: np.ndarray, frames: int) -> np.ndarray
 
 def add_cameras(rows: np.ndarray, obs: Arrays, truth: Arrays) -> None:
     """Add packed cameras to the truth, and their image sizes beside any keypoints."""
-    truth.update(rows_to_arrays(rows.copy()))
+    truth |= rows_to_arrays(rows.copy())
     size = truth.pop("image_size")
     if "keypoints" in obs:
         obs["image_size"] = size.astype(np.int64)

@@ -46,7 +46,7 @@ def outline_boxes(
     boxes: np.ndarray,
     eye: Vector,
     axes: Axes,
-    corners: np.ndarray,  # scratch [PART_COUNT, 8, 3]
+    corners: np.ndarray,  # scratch [PART_COUNT, 8, 5]: x, y, z, x / z, y / z
     outlines: np.ndarray,
     counts: np.ndarray,
     distances: np.ndarray,
@@ -61,7 +61,9 @@ def outline_boxes(
             steps = add(scale(x, (i & 1) * 2 - 1), add(scale(y, (i & 2) - 1), scale(z, (i & 4) / 2 - 1)))
             corner = add(middle, steps)
             put(corners[part], i, corner)
-            widest = max(widest, max(abs(corner[0]), abs(corner[1])) / max(corner[2], lens.NEAR))
+            inverse = 1 / max(corner[2], lens.NEAR)
+            corners[part, i, 3], corners[part, i, 4] = corner[0] * inverse, corner[1] * inverse
+            widest = max(widest, max(abs(corner[0]), abs(corner[1])) * inverse)
             nearest = min(nearest, corner[2])
         distances[part], counts[part] = length(middle), nearest >= lens.NEAR
     focal = max(FILL / 2 / widest, MIN_FOCAL)
@@ -73,9 +75,8 @@ def outline_boxes(
         local = into(box_axes, sub(eye, centre))
         edges = _SILHOUETTES[9 * _side(local[0], half[0]) + 3 * _side(local[1], half[1]) + _side(local[2], half[2])]
         for i in range(6):
-            a, b = point(corners[part], _EDGES[edges[i], 0]), point(corners[part], _EDGES[edges[i], 1])
-            outlines[part, i, 0], outlines[part, i, 1] = to_image(a, focal)
-            outlines[part, i, 2], outlines[part, i, 3] = to_image(b, focal)
+            for k in range(4):
+                outlines[part, i, k] = 0.5 + focal * corners[part, _EDGES[edges[i], k // 2], 3 + k % 2]
         counts[part] = 6
     return focal
 

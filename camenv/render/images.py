@@ -92,7 +92,7 @@ def _blocked_parts(scenes: Scenes, shape: tuple[int, ...]) -> np.ndarray:
 
 @kernel
 def _occlude(start: int, stop: int, body: np.ndarray, rows: np.ndarray, now: np.ndarray, occlusion: np.ndarray) -> None:
-    boxes, corners, distances = new_boxes(), np.empty((PART_COUNT, 8, 3)), np.empty(PART_COUNT)
+    boxes, corners, distances = new_boxes(), np.empty((PART_COUNT, 8, 5)), np.empty(PART_COUNT)
     (outlines, counts), (spans, reach) = raster.new_outlines(), raster.new_spans(raster.OVERLAP_ROWS)
     for b in range(start, stop):
         for t in range(occlusion.shape[1]):
@@ -126,7 +126,7 @@ def _draw(
     R: np.ndarray,
 ) -> None:
     _, frames, views, size = images.shape[:4]
-    boxes, corners, distances = new_boxes(), np.empty((PART_COUNT, 8, 3)), np.empty(PART_COUNT)
+    boxes, corners, distances = new_boxes(), np.empty((PART_COUNT, 8, 5)), np.empty(PART_COUNT)
     (outlines, counts), (coarse, coarse_reach) = raster.new_outlines(), raster.new_spans(raster.OVERLAP_ROWS)
     (spans, reach), order = raster.new_spans(size), np.empty(PART_COUNT, np.int64)
     points, found = np.empty((_LIMB_COUNT, 2)), np.empty(_LIMB_COUNT, np.bool_)

@@ -52,12 +52,14 @@ def scan(outlines: np.ndarray, counts: np.ndarray, spans: np.ndarray, reach: np.
     rows = spans.shape[2] - FLOATS
     for part in range(PART_COUNT):
         segments, left, right = outlines[part], spans[part, 0], spans[part, 1]
-        for row in range(len(left)):
-            left[row], right[row] = 1e9, -1e9
         top, bottom = np.float32(1), np.float32(0)
         for i in range(counts[part]):
             top, bottom = min(top, segments[i, 1], segments[i, 3]), max(bottom, segments[i, 1], segments[i, 3])
         reach[part, 0], reach[part, 1] = _next_centre(top, rows), _next_centre(bottom, rows)  # type: ignore[arg-type]
+        for row in range(
+            np.uint64(reach[part, 0] // FLOATS * FLOATS), np.uint64(-(-reach[part, 1] // FLOATS) * FLOATS)
+        ):
+            left[row], right[row] = 1e9, -1e9
         for i in range(counts[part]):
             x0, y0, x1, y1 = segments[i, 0], segments[i, 1], segments[i, 2], segments[i, 3]
             first, stop = _next_centre(min(y0, y1), rows), _next_centre(max(y0, y1), rows)
@@ -75,7 +77,7 @@ def find_occlusion(spans: np.ndarray, reach: np.ndarray, distances: np.ndarray, 
     for a in range(PART_COUNT):
         for b in range(a):
             shared = np.float32(0)
-            # Rows outside a part's reach are empty, so the range may be rounded out to whole vectors.
+            # `scan` leaves the rest of a vector's rows empty, so the range may be rounded out to whole vectors.
             first, stop = max(reach[a, 0], reach[b, 0]) // FLOATS, -(-min(reach[a, 1], reach[b, 1]) // FLOATS)
             for row in range(np.uint64(first * FLOATS), np.uint64(stop * FLOATS)):
                 left = max(spans[a, 0, row], spans[b, 0, row], np.float32(0))

@@ -1,6 +1,6 @@
 """camenv study cameras --motions cmu-train --test cmu-test --out study
 
-Ways to move four cameras among pillars: at random, not at all, greedily with an oracle, and by PPO.
+Ways to move four cameras among pillars: at random, not at all, only turning, greedily with an oracle, and by PPO.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from recipes.evaluation.cases import SEED
 from recipes.studies import Study
 from zoo.record import Measurement
 
-STEPS, SEEDS, EPISODES, MOST_STEPS = 400_000, (0, 1, 2), 96, 100
+STEPS, SEEDS, EPISODES, MOST_STEPS = 300_000, (0, 1, 2), 96, 100
 RADII = (2, 2.5, 3, 3.5, 4, 5)  # Metres. The ring that does best on the training motion is the baseline.
 Policy = Callable[[PoseRoom, dict], np.ndarray]
 
@@ -39,6 +39,11 @@ def make_env(motions: Any, radius: float) -> gymnasium.Env:
 
 def still(env: PoseRoom, obs: dict) -> np.ndarray:
     return np.zeros((env.views, 3), np.float32)
+
+
+def following(env: PoseRoom, obs: dict) -> np.ndarray:
+    """The least move, so that each camera only turns to face the subject."""
+    return still(env, obs) + np.float32(1e-4)
 
 
 def at_random(env: PoseRoom, obs: dict) -> np.ndarray:
@@ -88,6 +93,7 @@ def study(job: Study) -> Iterator[list[Measurement]]:
     policies: dict[str, list[Policy]] = {
         "random": [at_random],
         f"fixed ring at {radius:g} m": [still],
+        "ring that turns to follow": [following],
         "greedy oracle": [greedy],
         "PPO": agents,
     }
