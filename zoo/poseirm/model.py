@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from camenv import Cameras, InputError
-from camenv.body.skeleton import mirror_indices
 from zoo.card import Card
 from zoo.lifting.lifter import LIFT_EXAMPLE, LIFT_METRICS, Footage, Lifter, LiftResult
 from zoo.lifting.placement import finish, locate, measured_size
@@ -12,8 +11,6 @@ from zoo.lifting.size import stature
 from zoo.poseirm.merge import merge_views, view_trust
 from zoo.poseirm.network import JOINTS, PoseIRMConfig, PoseIRMNetwork, Prediction, describe
 from zoo.poseirm.reading import read_clip, uncalibrated
-
-_TWINS = mirror_indices(JOINTS)
 
 
 class PoseIRM(Lifter):
@@ -46,12 +43,6 @@ class PoseIRM(Lifter):
         if rows is not None and len(rows) > 1:
             raise InputError("poseirm takes cameras that stand still; use riglift for cameras that move")
         reading = read_clip(self.network, keypoints, confidence, footage, overlap=2 / 3)
-        # The scene in a mirror is as likely, and the network errs differently on it.
-        mirrored = keypoints[:, :, _TWINS] * np.float32([-1, 1]) + footage.image_size[:, None].astype(
-            np.float32
-        ) * np.float32([1, 0])
-        poses = read_clip(self.network, mirrored, confidence[:, :, _TWINS], footage, overlap=1 / 2).poses
-        reading = reading._replace(poses=(reading.poses + poses[:, :, _TWINS] * np.float32([-1, 1, 1])) / 2)
         trust = view_trust(confidence)
         if rows is None:
             merged, cameras = uncalibrated(reading, trust, footage.image_size)
