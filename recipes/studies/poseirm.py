@@ -109,7 +109,10 @@ def _other_skeleton(joints: np.ndarray) -> np.ndarray:
 
 
 def _windows(recordings: tuple[Recording, ...]) -> dict[str, np.ndarray]:
-    return draw_recorded(recordings, np.random.default_rng(0), np.arange(WINDOWS), 27, 4, 30)
+    """Those in which every camera sees most of the subject, who may otherwise have walked out of a small studio."""
+    batch = draw_recorded(recordings, np.random.default_rng(0), np.arange(4 * WINDOWS), 27, 4, 30)
+    seen = (batch["confidence"] > 0).mean((1, 3)).min(1)
+    return {key: x[np.argsort(seen < 0.7, kind="stable")[:WINDOWS]] for key, x in batch.items()}
 
 
 @torch.inference_mode()
@@ -171,7 +174,7 @@ def _plot(found: dict[str, list[dict[str, float]]], samples: dict[str, list[np.n
             )
     for weight in (WEIGHTS[0], WEIGHTS[-1]):
         values = np.concatenate(samples[f"λ = {weight}, few samples"])
-        spread.hist(values.clip(0, 250), np.linspace(0, 250, 51), histtype="step", label=f"λ = {weight}")
+        spread.hist(values, np.linspace(0, 400, 41), histtype="step", label=f"λ = {weight}")
     sweep.set(xlabel="penalty weight λ", ylabel="error on unseen rigs (mm)", title="Mean and deviation over seeds")
     spread.set(xlabel="error (mm)", ylabel="windows", title="Unseen rigs, few samples for each setting")
     sweep.legend()
