@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from camenv import InputError
 from camenv.io.atomic import atomic_write
@@ -69,7 +70,10 @@ class Model(nn.Module):
             raise InputError(f"{CONFIG} does not describe a {cls.family}: {describe_errors(error)}") from None
         except (SafetensorError, OSError) as error:
             raise InputError(f"{WEIGHTS} is cut short or damaged ({error}); copy or download it again") from None
-        with torch.device("meta"):  # Nothing is allocated on the word of a config, and no random number is used.
+        with (
+            torch.device("meta"),
+            _Unfilled(),
+        ):  # Nothing is allocated on the word of a config, and no random number is used.
             model = cls(config)
         expected = model.state_dict()
         _check_tensors(tensors, expected)
@@ -78,6 +82,15 @@ class Model(nn.Module):
         )
         model.record = checkpoint.record
         return model.eval()
+
+
+class _Unfilled(TorchFunctionMode):
+    """Skips drawing initial weights, which on the meta device imports torch's compiler and takes two seconds."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: tuple = (), options: dict | None = None) -> Any:
+        if getattr(function, "__name__", "") == "normal_":
+            return arguments[0] if arguments else (options or {})["tensor"]
+        return function(*arguments, **options or {})
 
 
 def _compact(tensor: Tensor) -> Tensor:

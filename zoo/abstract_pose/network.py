@@ -54,7 +54,7 @@ class PartsNetwork(nn.Module):
     def __init__(self, config: AbstractPoseConfig) -> None:
         super().__init__()
         width, self.config = config.width, config
-        self.embed_part = nn.Parameter(torch.randn(PART_COUNT * FEATURES, width) / FEATURES**0.5 / 2)
+        self.embed_part = nn.Parameter(torch.empty(PART_COUNT * FEATURES, width).normal_(std=FEATURES**-0.5 / 2))
         self.embed_all = nn.Linear(PART_COUNT * FEATURES, width)
         self.blocks = nn.Sequential(*(Block(width, config.heads, 2) for _ in range(config.layers)), nn.LayerNorm(width))
         # Each bone has a code for either axis, and a length.

@@ -16,7 +16,8 @@ def stuck_frames(keypoints: np.ndarray, confidence: np.ndarray, fps: float) -> n
     since = np.maximum.accumulate(np.where(moved, frames, 0))
     until = np.minimum.accumulate(np.where(np.roll(moved, -1, 0), frames, len(frames))[::-1])[::-1]
     stuck = seen & (until - since >= max(_STUCK_SECONDS * fps, 2))
-    return stuck & (seen & ~stuck).any(1, keepdims=True)
+    moving = seen & ~stuck
+    return stuck & (moving.any(1, keepdims=True) | (moving.any() & ~moving.any(0)))
 
 
 def far_frames(misses: np.ndarray, seen: np.ndarray) -> np.ndarray:
