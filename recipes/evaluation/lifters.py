@@ -70,6 +70,8 @@ def measure_lifter(
     """Errors by rig and number of views. `lifter` is anything with a `lift` method like the zoo's."""
     found = []
     for rig, views in rigs:
+        if views < getattr(lifter, "fewest_views", 1):
+            continue
         cases = simulated_cases(motions, clips, rig=rig, views=views)
         found += measure_cases(lifter, cases, f"{name}, {rig} rig, {views} view{'s' * (views > 1)}")
     return found

@@ -14,7 +14,7 @@ from camenv.geometry.gaps import bridge_gaps
 class Anipose:
     """Its most accurate mode, with smoothing and constant limbs. It needs the whole calibration."""
 
-    needs_cameras = True
+    needs_cameras, fewest_views = True, 2
 
     def __init__(self) -> None:
         try:
