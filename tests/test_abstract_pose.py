@@ -8,6 +8,7 @@ from PIL import Image
 import camenv
 import zoo
 from camenv import InputError
+from camenv.body.skeleton import mirror_indices
 from camenv.render import codes
 from recipes.evaluation.poses import image_batches, pose_errors, scaled_errors_mm
 from recipes.train import train
@@ -103,3 +104,11 @@ def test_the_papers_preset_trains_and_loads(motion_folder, tmp_path):
     image = camenv.make(views=1, observe="image").reset(seed=0)[0]["image"]
     result = zoo.from_pretrained(tmp_path).predict(image, heatmaps=True)
     assert result.bone_heatmaps.shape == (1, 13, 16, 16) and np.isfinite(result.joints_subject).all()
+
+
+def test_a_figure_in_a_mirror_gets_the_mirrored_pose(model, images):
+    twins = np.vstack([[0, 0, 0], camenv.PART_COLOURS[mirror_indices(camenv.PARTS)]]).astype(np.uint8)
+    labels = (images[:4, :, ::-1, None] == np.vstack([[0, 0, 0], camenv.PART_COLOURS])).all(-1).argmax(-1)
+    plain, mirrored = model.predict(images[:4]), model.predict(twins[labels])
+    np.testing.assert_allclose(mirrored.joints[:, mirror_indices(plain.names)] * [-1, 1, 1], plain.joints, atol=1e-4)
+    np.testing.assert_allclose(mirrored.viewpoint * [-1, 1], plain.viewpoint, atol=1e-4)

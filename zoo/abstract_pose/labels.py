@@ -8,10 +8,12 @@ import torch
 from PIL import Image
 from scipy import ndimage
 
-from camenv import PART_COLOURS, InputError
+from camenv import PART_COLOURS, PARTS, InputError
+from camenv.body.skeleton import mirror_indices
 from camenv.kernels import kernel
 
 PALETTE = np.vstack([np.zeros((1, 3), np.uint8), PART_COLOURS])
+_TWINS = np.r_[0, 1 + mirror_indices(PARTS)].astype(np.uint8)
 SIDES = (16, 8192)
 _UNSURE, _TOLERANCE = 255, 60  # A pixel further than this from every colour belongs to no part for certain.
 _MOST_UNSURE = 0.25  # More of such pixels than this, and the image is something else, such as a photo.
@@ -19,6 +21,17 @@ _MOST_UNSURE = 0.25  # More of such pixels than this, and the image is something
 _GRID = np.indices((32, 32, 32)).transpose(1, 2, 3, 0) * (255 / 31)
 _DISTANCES = np.linalg.norm(_GRID[..., None, :] - PALETTE, axis=-1)
 _NEAREST = np.where(_DISTANCES.min(-1) < _TOLERANCE, _DISTANCES.argmin(-1), _UNSURE).astype(np.uint8)
+
+
+@kernel
+def in_mirror(labels: np.ndarray) -> np.ndarray:
+    """Label maps [N, S, S] flipped, with left and right parts exchanged."""
+    flipped = np.empty_like(labels)
+    for n, y in np.ndindex(labels.shape[:2]):
+        row = flipped[n, y, ::-1]
+        for x in range(len(row)):
+            row[x] = _TWINS[labels[n, y, x]]
+    return flipped
 
 
 def as_images(images: Any) -> Sequence[np.ndarray]:

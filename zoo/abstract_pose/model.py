@@ -10,7 +10,7 @@ from camenv.errors import InputError, shaped
 from camenv.render import codes
 from zoo.abstract_pose import network, shapes
 from zoo.abstract_pose.hrnet import PaperNetworks
-from zoo.abstract_pose.labels import as_images, to_labels
+from zoo.abstract_pose.labels import as_images, in_mirror, to_labels
 from zoo.abstract_pose.network import AbstractPoseConfig, PartsNetwork
 from zoo.card import Card
 from zoo.model import Model
@@ -71,11 +71,11 @@ class AbstractPose(Model):
         listed, size = as_images(images), 2 * self.config.grid if self.reads_pixels else None
         batch, parts = 8 if self.reads_pixels else 256, []
         for first in range(0, len(listed), batch):
-            prepared = [
-                self.prepare(to_labels(image, i, size)[None])
-                for i, image in enumerate(listed[first : first + batch], first)
-            ]
-            parts.append(vars(self.infer(np.concatenate(prepared), heatmaps, lengths)))
+            labels = [to_labels(image, i, size)[None] for i, image in enumerate(listed[first : first + batch], first)]
+            prepared = np.concatenate([self.prepare(x) for x in labels])
+            # The figure in a mirror is as likely, and the network errs differently on it.
+            mirrored = None if self.reads_pixels else np.concatenate([self.prepare(in_mirror(x)) for x in labels])
+            parts.append(vars(self.infer(prepared, heatmaps, lengths, mirrored)))
         arrays = {
             key: np.concatenate([part[key] for part in parts])
             for key, value in parts[0].items()
@@ -91,16 +91,24 @@ class AbstractPose(Model):
             raise InputError(f"plot takes one image, not {len(images)}")
         return plot_prediction(images[0], self.predict(images[0], heatmaps=True))
 
-    def infer(self, prepared: np.ndarray, heatmaps: bool = False, lengths: np.ndarray | None = None) -> PoseResult:
+    def infer(
+        self,
+        prepared: np.ndarray,
+        heatmaps: bool = False,
+        lengths: np.ndarray | None = None,
+        mirrored: np.ndarray | None = None,
+    ) -> PoseResult:
         """`predict`, from what `prepare` gives."""
-        bones, viewpoint, predicted, *maps = self._read(prepared, heatmaps)
+        bones, viewpoint, predicted, *maps = self._read(prepared, heatmaps, mirrored)
         joints = (codes.BONE_SUMS @ (bones * (predicted if lengths is None else lengths)[..., None])).astype(np.float32)
         return PoseResult(joints, list(codes.JOINTS), codes.camera_to_subject(joints, viewpoint), viewpoint, *maps)
 
     @torch.inference_mode()
-    def _read(self, prepared: np.ndarray, heatmaps: bool) -> list[np.ndarray]:
+    def _read(self, prepared: np.ndarray, heatmaps: bool, mirrored: np.ndarray | None) -> list[np.ndarray]:
         """Unit bones, the viewpoint and bone lengths; then both kinds of heatmap if they are asked for."""
         output = self(torch.from_numpy(prepared).to(self.device))
+        if mirrored is not None:
+            output = network.with_mirrored(output, self(torch.from_numpy(mirrored).to(self.device)))
         if not self.reads_pixels:
             found = (
                 *network.decode(output, self.config.wrap),

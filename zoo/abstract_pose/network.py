@@ -8,6 +8,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
+from camenv.body.skeleton import mirror_indices
 from camenv.render import codes
 from camenv.render.solids import LIMB_PARTS, PART_COUNT
 from zoo.abstract_pose.shapes import FEATURES
@@ -89,6 +90,17 @@ class PartsNetwork(nn.Module):
                 code = 8 * code @ code.new_tensor(np.vstack([np.cos(phases), np.sin(phases)]))
             logits.append(code[..., :count].log_softmax(-1))
         return Axes(*logits)
+
+
+def with_mirrored(own: Prediction, mirrored: Prediction) -> Prediction:
+    """The mean of two predictions, of which the second was made from the image in a mirror."""
+    twins, half = mirror_indices(codes.BONES), own.bones.columns.shape[-1] // 2
+    others = (
+        (mirrored.bones.columns[:, twins].flip(-1).roll(half, -1), mirrored.bones.rows[:, twins]),
+        (mirrored.viewpoint.columns.flip(-1), mirrored.viewpoint.rows),
+    )
+    bones, viewpoint = (Axes(*(a.logaddexp(b) - math.log(2) for a, b in zip(*pair))) for pair in zip(own, others))
+    return Prediction(bones, viewpoint, (own.lengths + mirrored.lengths[:, twins]) / 2)
 
 
 def mean_angles(axes: Axes, wrap: bool) -> tuple[Tensor, Tensor]:
