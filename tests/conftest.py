@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 
 import camenv
@@ -12,6 +13,8 @@ from recipes import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+torch.set_num_threads(1)  # `make test` runs a process on each core.
 
 ROOT = Path(__file__).parent.parent
 

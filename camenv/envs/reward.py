@@ -44,7 +44,7 @@ class _FromLifter:
 def score(
     estimator: Estimator | None, rows: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, joints: np.ndarray
 ) -> np.ndarray:
-    """From one frame [B, 1, ...], [B, 1 + V]: each scene's reward, then how much lower it would be without each camera."""
+    """From one frame [B, 1, ...] to [B, 1 + V]: the reward, then how much lower it is without each camera."""
     scores = np.zeros((len(rows), 1 + rows.shape[1]))
     if estimator is None:
         in_threads(

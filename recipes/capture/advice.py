@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from camenv import InputError
+from camenv import LIMBS, InputError
 from camenv.body.skeleton import indices
 from recipes.capture.epipolar import Clock
 from recipes.capture.people import body_sizes
@@ -44,9 +44,12 @@ def describe_views(views: list[View], detections: np.ndarray, result: LiftResult
     for v, view in enumerate(views):
         own, errors = detections[:, v, limbs], np.full(len(body), np.nan)
         seen, expected = own[..., 2].any(1), result.cameras[v].project(body)[:, 0]
+        whole = result.cameras[v].project(result.joints[:, indices(result.names, LIMBS)])[
+            :, 0
+        ]  # The view may show only a part of it.
         misses = np.where(own[..., 2] > 0, np.linalg.norm(expected - own[..., :2], axis=-1), np.nan)
         errors[seen] = np.nanmedian(misses[seen], 1)
-        size = float(np.median(body_sizes(own[seen]))) if seen.any() else 1.0
+        size = float(np.median(body_sizes(np.dstack([whole, whole[..., :1] * 0 + 1])[seen]))) if seen.any() else 1.0
         error, fault = float(np.median(errors[seen])) if seen.any() else 0.0, getattr(result, "left_out", {}).get(v)
         strayed = float((errors[seen] > 1.5 * _MISFIT * size).mean()) if seen.any() else 0.0
         advice = f"It was left out. {_REMEDIES[fault]}" if fault else _advice(error / size, strayed, seen.mean(), size)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 import camenv
 import zoo
@@ -60,20 +59,16 @@ def lift_files(
         whole_number(f"--person, among the people in {views[0].source},", person, 1, len(views[0].people))
     cameras = None if calibration is None else known.cameras_for(calibration, views)
     job = _Job(lifter, views, _image_sizes(views, cameras), height)
-    with tqdm(desc="synchronising", total=3, leave=False, disable=None, bar_format="{l_bar}{bar}| {elapsed}") as bar:
-        notes += _set_clocks(views, offsets)
-        bar.update()
-        bar.set_description("lifting")
-        if calibration is not None and cameras is not None:
-            job.cameras, more = known.in_metres(calibration, cameras, job.detections(), list(views[0].names), height)
-            notes += more
-        result = job.settle(try_others=True)
-        bar.update()
-        if person is not None and not np.isin(views[0].people[person - 1].rows, views[0].chosen).mean() > 0.5:
-            subject = views[0].people[person - 1]
-            for v, view in enumerate(views):
-                view.chosen = same_person(views[0], subject, view, result.cameras[[0, v]]) if v else subject.rows
-            result = job.settle(try_others=False)
+    notes += _set_clocks(views, offsets)
+    if calibration is not None and cameras is not None:
+        job.cameras, more = known.in_metres(calibration, cameras, job.detections(), list(views[0].names), height)
+        notes += more
+    result = job.settle(try_others=True)
+    if person is not None and not np.isin(views[0].people[person - 1].rows, views[0].chosen).mean() > 0.5:
+        subject = views[0].people[person - 1]
+        for v, view in enumerate(views):
+            view.chosen = same_person(views[0], subject, view, result.cameras[[0, v]]) if v else subject.rows
+        result = job.settle(try_others=False)
     detections = job.detections()
     reports = describe_views(views, detections, result)
     if calibration is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from tqdm import trange
 
 
 def windows(frames: int, length: int, hop: int, stride: int, batch: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -18,6 +19,6 @@ def windows(frames: int, length: int, hop: int, stride: int, batch: int) -> Iter
         steps = np.linspace(0, spare, -(-spare // hop) + 1).round().astype(int) if spare > 0 else [spare // 2]
         starts += [phase + stride * step for step in steps]
     fade = np.sin(np.pi * (np.arange(length) + 0.5) / length).astype(np.float32) ** 2
-    for first in range(0, len(starts), batch):
+    for first in trange(0, len(starts), batch, desc="lifting", leave=False, disable=None, delay=2):
         at = np.add.outer(starts[first : first + batch], stride * np.arange(length))
         yield at.clip(0, frames - 1), fade * ((at >= 0) & (at < frames))

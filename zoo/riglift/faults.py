@@ -6,7 +6,7 @@ from camenv.geometry.cameras import rays_rows, rows_to_centres
 
 EMPTY, FROZEN = "it saw nobody", "its keypoints never move"
 MISFIT = "it disagrees with the other views: it may follow somebody else, be mirrored, or be out of step"
-_FAR, _POOR, _STUCK_SECONDS = 0.11, 0.045, 0.4
+_FAR, _POOR, _STUCK_SECONDS = 0.11, 0.035, 0.4
 
 
 def stuck_frames(keypoints: np.ndarray, confidence: np.ndarray, fps: float) -> np.ndarray:
@@ -35,7 +35,7 @@ def worst_misfit(misses: np.ndarray, seen: np.ndarray) -> int | None:
         return int(shares.argmax())
     # A camera that is fitted to somebody else can bring them quite near to the subject.
     usual = np.array([np.median(misses[:, v][seen[:, v]]) for v in views])
-    odd = len(views) > 2 and usual.max() > max(_POOR, 2.7 * np.median(np.sort(usual)[:-1]))
+    odd = len(views) > 2 and usual.max() > max(_POOR, 2.4 * np.median(np.sort(usual)[:-1]))
     return int(views[usual.argmax()]) if odd else None
 
 
