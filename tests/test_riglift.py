@@ -49,7 +49,7 @@ def test_bones_are_constant_and_windows_leave_no_seam(lifter, clips):
     )
     jolts = [np.linalg.norm(np.diff(x, 2, axis=0), axis=-1).mean(1) for x in (limbs_of(result), case.truth)]
     watched = minimum_filter1d((case.confidence > 0).sum((1, 2)), 7)[1:-1] > 30
-    assert watched[530:610].any() and (jolts[0] - jolts[1])[watched].max() < 0.025
+    assert watched[610:690].any() and (jolts[0] - jolts[1])[watched].max() < 0.025
 
 
 def bystander(case, other):

@@ -32,7 +32,7 @@ class Scenes:
         """True pixels [B, T, V, J, 2], and for each whether it is OUTSIDE, HIDDEN, VISIBLE or BLOCKED."""
         shape = len(self.rows), frames, self.rows.shape[1], len(self.names)
         keypoints, sight = np.empty((*shape, 2), np.float32), np.empty(shape, np.uint8)
-        cost = 0.015 * sight.size / shape[0]
+        cost = 0.6 * frames + 0.025 * sight.size / shape[0]
         in_threads(look, shape[0], cost, self.body, self.joints, self.rows, self.now, keypoints, sight)
         if not self.is_empty:
             self.block(self.joints, sight)

@@ -44,13 +44,6 @@ def measure() -> Iterator[tuple[str, float]]:
         step = _step_seconds(camenv.make(views=4, observe=("keypoints", "occlusion")))
         yield "step with 4 views, occlusion and reward, µs", 1e6 * step
         yield "  times the cost of a Pendulum-v1 step", step / _step_seconds(gymnasium.make("Pendulum-v1"))
-        for room in ("empty", "pillars", "crowd"):
-            each = _step_seconds(gymnasium.make_vec("PoseRoom-v0", 256, room=room), 256)
-            yield f"vector env of 256, {room} room: steps a second", 1 / each
-            yield (
-                "  times as many as Pendulum-v1's",
-                _step_seconds(gymnasium.make_vec("Pendulum-v1", 256, "sync"), 256) / each,
-            )
         for noise in ("detector", "dapsa", "mvcpsa"):
             env = camenv.make(views=4, noise=noise)
             yield (
@@ -59,6 +52,13 @@ def measure() -> Iterator[tuple[str, float]]:
             )
     finally:
         numba.set_num_threads(threads)
+    for room in ("empty", "pillars", "crowd"):
+        each = _step_seconds(gymnasium.make_vec("PoseRoom-v0", 256, room=room), 256)
+        yield f"vector env of 256 on {threads} threads, {room} room: steps a second", 1 / each
+        yield (
+            "  times as many as Pendulum-v1's",
+            _step_seconds(gymnasium.make_vec("Pendulum-v1", 256, "sync"), 256) / each,
+        )
 
 
 def _step_seconds(env: Any, envs: int = 0) -> float:

@@ -23,7 +23,7 @@ from zoo.riglift.floor import up_from_feet
 from zoo.riglift.network import RigLiftConfig, RigLiftNetwork, first_guess
 from zoo.riglift.result import RigLiftResult, report
 
-_WINDOW, _OVERLAP = 600, 60  # Frames that the refiner takes at once, and that neighbouring windows share.
+_WINDOW, _OVERLAP = 1100, 60  # Frames that the refiner takes at once, and that neighbouring windows share.
 _OWN_WORLD = 0.88  # Measured on held-out scenes: a world that is solved for takes up some of the error.
 _LEVER = 0.5  # Metres of error in a joint, for each radian in the cameras' rotations.
 
@@ -120,7 +120,9 @@ class RigLift(Lifter):
         guess = first_guess(reading.poses, rows_to_arrays(rows)["R"], centres, rays, confidence)[0].numpy()
         centres = np.broadcast_to(centres, (frames, views, 3))
         sums = [np.zeros((frames, *shape), np.float32) for shape in ((count, 3), (count,), (3,), (views, 2))]
-        total, length = np.zeros(frames, np.float32), min(_WINDOW, -(-frames // stride))
+        total, each = np.zeros(frames, np.float32), -(-frames // stride)
+        pieces = max(1, -(-(each - _OVERLAP) // (_WINDOW - _OVERLAP)))
+        length = -(-(each + (pieces - 1) * _OVERLAP) // pieces)  # No longer than it takes to cover the clip.
         for (at,), (fade,) in windows(frames, length, _WINDOW - _OVERLAP, stride, 1):
             at, fade = at[fade > 0], fade[fade > 0]
             last = self(*(torch.from_numpy(x[at])[None].to(self.device) for x in (guess, centres, rays, confidence)))[
