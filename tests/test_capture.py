@@ -208,11 +208,21 @@ def test_the_report_plays_offline_and_names_the_bad_camera(lift, views, tmp_path
         assert pictures[0] != pictures[1] and page.inner_text("#play") == "Play" and events == ["request"]
 
 
+def against(reference, capture):
+    figures = (
+        mpjpe_mm(limbs_of(capture.clip), reference["truth"]),
+        np.degrees(relative_rotation_errors(capture.cameras.R, reference["R"]).mean()),
+        100 * np.median(np.abs(capture.cameras.K[:, 0, 0] / reference["K"][:, 0, 0] - 1)),
+    )
+    print("joints {:.1f} mm, rotations {:.1f}°, focal length {:.1f}%".format(*figures))
+    return figures
+
+
 def test_real_footage_needs_only_its_size_and_rate(lift, shared, tmp_path):
     folders, options = sorted((shared / "data/balancing/pose").iterdir()), {"image_size": (1080, 1920), "fps": 60}
     capture, reference = lift(folders, **options), np.load(shared / "data/balancing/reference.npz")
-    assert mpjpe_mm(limbs_of(capture.clip), reference["truth"]) < 25
-    assert np.degrees(relative_rotation_errors(capture.cameras.R, reference["R"]).mean()) < 2
+    joints_mm, rotation_deg, focal_percent = against(reference, capture)
+    assert joints_mm < 22.5 and rotation_deg < 2 and focal_percent < 8
     views = [
         [
             [np.float32(x["pose_keypoints_2d"]).reshape(-1, 3) for x in json.loads(file.read_text())["people"]]

@@ -5,11 +5,11 @@ import av
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from test_capture import against
 
 import camenv
 from camenv import LIMBS
 from camenv.body.skeleton import BODY, indices
-from camenv.geometry.metrics import relative_rotation_errors
 from recipes.capture import lift_files
 from recipes.evaluation.lifters import limbs_of, mpjpe_mm
 from recipes.video.frames import read_frames
@@ -109,11 +109,11 @@ def test_without_the_extra_the_message_gives_the_command(videos, command, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_real_videos_through_mediapipe(shared):
+def test_real_footage_through_mediapipe(shared):
     pytest.importorskip("mediapipe", reason="the video extra is not installed")
     capture, reference = (
         lift_files(sorted((shared / "data/balancing/videos").iterdir())),
         np.load(shared / "data/balancing/reference.npz"),
     )
-    assert mpjpe_mm(limbs_of(capture.clip), reference["truth"]) < 50
-    assert np.degrees(relative_rotation_errors(capture.cameras.R, reference["R"]).mean()) < 3
+    joints_mm, rotation_deg, _ = against(reference, capture)
+    assert joints_mm < 50 and rotation_deg < 3

@@ -99,7 +99,7 @@ def with_mirrored(own: Prediction, mirrored: Prediction) -> Prediction:
         (mirrored.bones.columns[:, twins].flip(-1).roll(half, -1), mirrored.bones.rows[:, twins]),
         (mirrored.viewpoint.columns.flip(-1), mirrored.viewpoint.rows),
     )
-    bones, viewpoint = (Axes(*(a.logaddexp(b) - math.log(2) for a, b in zip(*pair))) for pair in zip(own, others))
+    bones, viewpoint = (Axes(*(a.logaddexp(b) - math.log(2) for a, b in zip(*pair))) for pair in zip(own[:2], others))
     return Prediction(bones, viewpoint, (own.lengths + mirrored.lengths[:, twins]) / 2)
 
 
