@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from scipy.ndimage import uniform_filter1d
 from scipy.stats import norm, rankdata
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from camenv import Clip, InputError
@@ -84,7 +85,8 @@ class MotionTask(Task):
         self.features = (features - self.mean) / self.spread
         tempers = np.concatenate([_temper(own) for own in np.split(self.features, ends[:-1])])
         self.temper = norm.ppf(rankdata(tempers, axis=0) / (len(features) + 1)).astype(np.float32)
-        self._fit_bases()
+        with threadpool_limits(1, "blas"):  # Rounding moves the bases, and a run may resume on other threads.
+            self._fit_bases()
         lengths = np.log([motion_code.bone_lengths(joints).clip(1e-3) for joints in clips])
         lengths = (lengths + lengths[:, mirror_indices(BODY)[1:] - 1]) / 2
         values, vectors = _principal_axes(lengths - lengths.mean(0), _BODY_MODES)

@@ -136,7 +136,7 @@ def test_a_folder_that_is_in_use_is_refused(motion_folder, tmp_path):
         (["poseirm", "--set", "speed=3"], "'speed'; choose from seed"),
         (["poseirm", "--set", "lr=fast"], "lr = 'fast'"),
         (["poseirm", "--set", "batch=7"], "must divide batch (7)"),
-        (["poseirm", "--set", "rigs=wide,ring"], "'ring'; rigs are random"),
+        (["poseirm", "--set", "rigs=wide,ring"], "'ring'; choose from random"),
         (["poseirm", "--minutes", "0"], "not 0.0"),
     ],
 )

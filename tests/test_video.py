@@ -80,7 +80,8 @@ def test_videos_need_no_option_and_are_detected_once(videos, limbs, command, tmp
         np.testing.assert_allclose(new_times, times, atol=1e-4)
         blue = np.argwhere(drawn[40][..., 2] > drawn[40][..., 0] + 80.0)[:, ::-1]
         left = Dots()(images[40])[0, ::2]
-        assert np.linalg.norm(left[left[:, 2] > 0, None, :2] - blue, axis=-1).min(1).max() < 6
+        gaps = np.linalg.norm(left[left[:, 2] > 0, None, :2] - blue, axis=-1).min(1)
+        assert np.median(gaps) < 4  # A right limb may be drawn over a left joint.
 
 
 def test_a_bad_video_is_named(videos, limbs, command, tmp_path):
