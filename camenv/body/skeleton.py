@@ -40,6 +40,7 @@ LAYOUTS: dict[str, Names] = {
     ),
     "abstract14": ("pelvis", *_LEGS, "neck", *_ARMS),
 }
+COCO18 = tuple(name for name in LAYOUTS["body25"] if name not in ("pelvis", *_FEET))  # OpenPose's older model.
 
 # The simulator moves these joints, and places every other landmark from them. A toe is the ball of the foot.
 BODY = (*LAYOUTS["h36m17"], "left_toe", "right_toe")
@@ -91,6 +92,13 @@ def distinct(names: Sequence[str]) -> Names:
 def indices(names: Sequence[str], wanted: Iterable[str]) -> np.ndarray:
     """Where each wanted joint stands in `names`."""
     return np.array([list(names).index(one_of("joint", name, names)) for name in wanted], np.int64)
+
+
+def select_joints(values: np.ndarray, names: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    """[T, V, J, ...] for other names, with zeros for those that `names` lacks."""
+    chosen = values[:, :, [names.index(name) if name in names else 0 for name in wanted]]
+    chosen[:, :, [name not in names for name in wanted]] = 0
+    return chosen
 
 
 def mirror_indices(names: Sequence[str]) -> np.ndarray:

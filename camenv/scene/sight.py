@@ -25,8 +25,7 @@ def look(
     sight: np.ndarray,  # out [B, T, V, J]: OUTSIDE, HIDDEN or VISIBLE
 ) -> None:
     _, frames, views, count = sight.shape
-    boxes, padded = new_boxes(), -(-views * count // 16) * 16
-    lines, blocked = np.zeros((6, padded), np.float32), np.empty(padded, np.int32)
+    boxes, (lines, blocked) = new_boxes(), _new_lines(views * count)
     for b in range(start, stop):
         for t in range(frames):
             flesh, pose = FLESH * fill_boxes(body[b, now[b] + t], boxes), joints[b, now[b] + t]
@@ -60,8 +59,7 @@ def block(
 ) -> None:
     """Mark the joints in frame that a wall, an obstacle or another person stands in front of."""
     _, frames, views, count = sight.shape
-    boxes, padded = new_boxes(), -(-views * count // 16) * 16
-    lines, blocked = np.zeros((6, padded), np.float32), np.empty(padded, np.int32)
+    boxes, (lines, blocked) = new_boxes(), _new_lines(views * count)
     for b in range(start, stop):
         for t in range(frames):
             pose, spread = joints[b, now[b] + t], 0.0
@@ -82,6 +80,13 @@ def block(
                 for v, j in np.ndindex(views, count):
                     if blocked[v * count + j] and sight[b, t, v, j] != OUTSIDE:
                         sight[b, t, v, j] = BLOCKED
+
+
+@inline
+def _new_lines(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for `cross_boxes`' segments and its marks, padded to whole vectors."""
+    padded = -(-count // 16) * 16
+    return np.zeros((6, padded), np.float32), np.empty(padded, np.int32)
 
 
 @inline

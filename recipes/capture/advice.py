@@ -8,7 +8,7 @@ from camenv import LIMBS, InputError
 from camenv.body.skeleton import indices
 from recipes.capture.epipolar import Clock
 from recipes.capture.people import body_sizes
-from recipes.capture.sync import Match
+from recipes.capture.sync import NEAR, Match
 from recipes.capture.views import View
 from zoo import LiftResult
 from zoo.riglift import faults
@@ -40,14 +40,11 @@ class ViewReport:
 
 def describe_views(views: list[View], detections: np.ndarray, result: LiftResult) -> list[ViewReport]:
     limbs, reports = views[0].limbs, []
-    body = result.joints[:, indices(result.names, np.take(views[0].names, limbs))]
+    body, given = result.joints[:, indices(result.names, LIMBS)], indices(LIMBS, np.take(views[0].names, limbs))
     for v, view in enumerate(views):
         own, errors = detections[:, v, limbs], np.full(len(body), np.nan)
-        seen, expected = own[..., 2].any(1), result.cameras[v].project(body)[:, 0]
-        whole = result.cameras[v].project(result.joints[:, indices(result.names, LIMBS)])[
-            :, 0
-        ]  # The view may show only a part of it.
-        misses = np.where(own[..., 2] > 0, np.linalg.norm(expected - own[..., :2], axis=-1), np.nan)
+        seen, whole = own[..., 2].any(1), result.cameras[v].project(body)[:, 0]  # The view may show only a part of it.
+        misses = np.where(own[..., 2] > 0, np.linalg.norm(whole[:, given] - own[..., :2], axis=-1), np.nan)
         errors[seen] = np.nanmedian(misses[seen], 1)
         size = float(np.median(body_sizes(np.dstack([whole, whole[..., :1] * 0 + 1])[seen]))) if seen.any() else 1.0
         error, fault = float(np.median(errors[seen])) if seen.any() else 0.0, getattr(result, "left_out", {}).get(v)
@@ -96,7 +93,7 @@ def timing_notes(views: list[View], given: list[Clock], matches: list[Match]) ->
     offsets = [view.clock.start - clock.start + given[0].start for view, clock in zip(views, given)]
     notes, unsettled = [], []
     for view, clock, match, offset in zip(views, given, matches, offsets):
-        if match.rivals and abs(match.clock.start - clock.start) > 0.25:
+        if match.rivals and abs(match.clock.start - clock.start) > NEAR:
             others = " or ".join(f"{offset + start - match.clock.start:.2f}" for start in match.rivals)
             raise InputError(
                 f"{view.source}: the motion repeats, so it cannot settle when this camera started ({offset:.2f} or "

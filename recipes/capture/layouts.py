@@ -7,12 +7,12 @@ import numpy as np
 
 from camenv import JOINT_NAMES, LAYOUTS, LIMBS, Detections, GeneratedMotions, InputError
 from camenv.body.landmarks import place
-from camenv.body.skeleton import BODY, Names, distinct, joint_names, plain_name
+from camenv.body.skeleton import BODY, COCO18, Names, distinct, joint_names, plain_name
 from camenv.errors import one_of
 
 _FEET = tuple(name for name in LAYOUTS["body25b"] if name.endswith(("toe", "heel")))
 FILE_LAYOUTS: dict[str, Names] = LAYOUTS | {
-    "coco18": tuple(name for name in LAYOUTS["body25"] if name not in ("pelvis", *_FEET)),
+    "coco18": COCO18,
     "wholebody133": (
         *LAYOUTS["coco17"],
         *_FEET,

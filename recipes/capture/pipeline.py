@@ -115,12 +115,12 @@ class _Job:
             changed: dict[int, np.ndarray] = {}
             for v, view in enumerate(self.views):
                 if v in getattr(result, "left_out", ()) and self.cameras is None:  # Its camera is only a guess.
-                    changed |= {v: untried[v].pop(0)} if untried[v] else {}
+                    if untried[v]:
+                        changed[v] = untried[v].pop(0)
                 elif len(view.chosen) < len(view.frames):
                     rows = nearest_sightings(view, result.cameras[v], result)
-                    changed |= (
-                        {v: rows} if np.isin(rows, view.chosen, invert=True).sum() > _WORTH_ANOTHER * len(rows) else {}
-                    )
+                    if np.isin(rows, view.chosen, invert=True).sum() > _WORTH_ANOTHER * len(rows):
+                        changed[v] = rows
             if not changed:
                 return result
             for v, rows in changed.items():

@@ -17,7 +17,7 @@ _LUCK = 1.0  # Seconds of overlap at which a good fit is as likely to be luck as
 _REFERENCES, _CANDIDATES = 3, 4
 _SURE, _CLEAR = 2.6, 5.0  # The score of a match, and of one that ends the search.
 _RIVAL_SCORE, _RIVAL_DEPTH = 0.6, 0.12  # A lag this near to the best one's fits as well.
-_NEAR, _APART = 0.25, 0.8  # Seconds within which a start is the given one; and the score's bonus where that is moot.
+NEAR, _APART = 0.25, 0.8  # Seconds within which a start is the given one; and the score's bonus where that is moot.
 _SIGMAS = 5  # A clock is changed only by more than this many standard errors.
 
 Known = list[tuple[Series, Clock]]
@@ -73,7 +73,7 @@ def _grow(
                 continue
             known, tried[v] = [(views[w][matches[w].person], matches[w].clock) for w in sure], sure
             # Once other cameras are known to have started apart, this one's given start deserves no favour.
-            apart = any(abs(matches[w].clock.start - clocks[w].start) > _NEAR for w in sure)
+            apart = any(abs(matches[w].clock.start - clocks[w].start) > NEAR for w in sure)
             matches[v] = _place(known, views[v], clocks[v], times, search, apart and second)
     return matches
 
@@ -124,7 +124,7 @@ def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move:
         if len(usable):
             around = percentile_filter(level, 60, _AROUND * RATE + 1, mode="reflect")
             depths[usable] += (around - level) * seconds / (seconds + _LUCK) / len(known)
-    near = (np.abs(starts - given.start) < _NEAR) & (not apart)
+    near = (np.abs(starts - given.start) < NEAR) & (not apart)
     peaks = (
         find_peaks(depths, height=0.5 * depths.max(), prominence=0.3 * depths.max())[0] if move else np.array([reach])
     )

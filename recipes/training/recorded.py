@@ -7,7 +7,7 @@ import numpy as np
 
 from camenv import DapsaNoise, InputError, MvcpsaNoise, Recording
 from camenv.body.landmarks import place
-from camenv.body.skeleton import indices
+from camenv.body.skeleton import indices, select_joints
 from camenv.geometry.cameras import rows_to_arrays
 from camenv.scene.noise import Noise
 from zoo.poseirm.network import JOINTS
@@ -18,9 +18,7 @@ _MOST_FRAMES = 20_000  # That a noise model is fitted to.
 def _detections(recording: Recording, frames: np.ndarray | slice) -> np.ndarray:
     """[T, V, 17, 3], with zeros for the joints that the detector lacks."""
     assert recording.detections is not None
-    given = np.array([name in recording.names for name in JOINTS])
-    order = [recording.names.index(name) if has else 0 for name, has in zip(JOINTS, given)]
-    return recording.detections[frames][:, :, order] * given[:, None]
+    return select_joints(recording.detections[frames], recording.names, JOINTS)
 
 
 def draw_recorded(

@@ -11,7 +11,7 @@ import torch
 from camenv import LAYOUTS, LIMBS, Cameras, InputError
 from camenv.body.clips import FPS_RANGE
 from camenv.body.landmarks import STATURE
-from camenv.body.skeleton import Names, joint_names
+from camenv.body.skeleton import Names, joint_names, select_joints
 from camenv.errors import number, shaped, whole_number
 from camenv.geometry.cameras import MAX_VIEWS, check_image_size, rows_to_arrays
 from camenv.geometry.triangulation import clean_detections
@@ -48,9 +48,7 @@ class Footage:
 
     def select(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Keypoints and confidence for other names; those that were not given are missing throughout."""
-        given = np.array([name in self.names for name in names])
-        order = [self.names.index(name) if name in self.names else 0 for name in names]
-        return self.keypoints[:, :, order] * given[:, None], self.confidence[:, :, order] * given
+        return select_joints(self.keypoints, self.names, names), select_joints(self.confidence, self.names, names)
 
 
 @dataclass(frozen=True, eq=False)

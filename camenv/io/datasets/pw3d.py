@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from camenv.body.clips import Clip
-from camenv.body.skeleton import LAYOUTS
+from camenv.body.skeleton import COCO18
 from camenv.errors import shaped
 from camenv.geometry.cameras import Cameras
 from camenv.geometry.metrics import nearest_rotation
@@ -21,7 +21,6 @@ _SMPL = {"pelvis": 0, "spine": 6, "neck": 12, "head": 15} | {
     for part, first in {"hip": 1, "knee": 4, "ankle": 7, "toe": 10, "shoulder": 16, "elbow": 18, "wrist": 20}.items()
     for side in ("left", "right")
 }
-_COCO18 = tuple(name for name in LAYOUTS["body25"] if not name.endswith(("pelvis", "toe", "heel")))
 
 
 def read(path: Path) -> Iterator[Recording]:
@@ -43,7 +42,7 @@ def read(path: Path) -> Iterator[Recording]:
             detections = shaped("poses2d", pixels, len(R), 3, 18, dtype=np.float32).mT[:, None]
             detections *= shaped("campose_valid", valid, len(R))[:, None, None, None] > 0
             clip = Clip(on_floor(joints, names), names, FPS, subject)
-            found.append(Recording(clip, path.stem, path.absolute().parent.name, still, detections, _COCO18, filmed))
+            found.append(Recording(clip, path.stem, path.absolute().parent.name, still, detections, COCO18, filmed))
     yield from found
 
 
