@@ -18,7 +18,8 @@ from camenv.io.datasets import Recording, load_dataset
 from camenv.io.detections import read_detections
 from camenv.io.motion import load_motions, save_motion
 from camenv.io.sightings import Detections
-from camenv.render.images import Style, flat_image
+from camenv.render.images import Style, flat_image, occlusion_matrix
+from camenv.render.shaded import Shaded
 from camenv.render.solids import PART_COLOURS, PARTS
 from camenv.scene.noise import DapsaNoise, DetectorNoise, MvcpsaNoise, SimulatedMvcpsaNoise, load_noise
 from camenv.scene.rigs import ProposalRig
@@ -45,6 +46,7 @@ __all__ = [
     "ProposalRig",
     "Recording",
     "Room",
+    "Shaded",
     "SimulatedMvcpsaNoise",
     "Style",
     "ViewSelect",
@@ -55,6 +57,7 @@ __all__ = [
     "load_motions",
     "load_noise",
     "make",
+    "occlusion_matrix",
     "read_calibration",
     "read_detections",
     "save_motion",

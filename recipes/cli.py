@@ -11,6 +11,8 @@ DEFAULT_LIFTER = "riglift"
 Model = Annotated[str, Argument(help="A bundled model's name, a folder, or a Hub id.")]
 Lifter = Annotated[str, Option(help="The lifter: a bundled name, a folder, or a Hub id.")]
 Motions = Annotated[str, Option(help="'builtin', a motion file, a folder of them, or a data set.")]
+Detector = Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own, in place of MediaPipe.")]
+Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one of the recipe's settings.")
 ]
@@ -53,8 +55,8 @@ def lift(
     person: Annotated[int | None, Option(help="Whom to follow in the first camera. [default: who moves most]")] = None,
     calibration: Annotated[Path | None, Option(help="Known cameras: Anipose, Pose2Sim or Caliscope TOML.")] = None,
     overlay: Annotated[bool, Option("--overlay", help="Also write each video with the result drawn on it.")] = False,
-    detector: Annotated[str | None, Option(metavar="MODULE:NAME", help="Your own, in place of MediaPipe.")] = None,
-    force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False,
+    detector: Detector = None,
+    force: Force = False,
 ) -> None:
     """Turn each camera's video or 2D detections into 3D motion."""
     from recipes.lift import lift
@@ -64,10 +66,28 @@ def lift(
 
 
 @app.command()
+def pose(
+    photo: Annotated[Path, Argument(help="A photo of one person.")],
+    out: Annotated[Path, Option(help="Where the picture, the abstract image and the joints go.")],
+    route: Annotated[str | None, Option(help="detector or network. [default: detector, if one is installed]")] = None,
+    model: Annotated[str | None, Option(help="Your own image-to-abstract or keypoints-to-abstract.")] = None,
+    detector: Detector = None,
+    force: Force = False,
+) -> None:
+    """Turn a photo into an abstract image and a 3D pose."""
+    from recipes.pose import pose
+
+    pose(photo, out, force, route, model, detector)
+
+
+@app.command()
 def train(
-    model: Annotated[str, Argument(help="The recipe: poseirm, riglift, abstract-pose or motion.")],
+    model: Annotated[str, Argument(help="A bundled model's name, or motion.")],
     out: Annotated[Path, Option(help="The run's folder. Run the command again to resume.")],
     motions: Motions = "builtin",
+    photos: Annotated[
+        list[str] | None, Option(help="For image-to-abstract, a COCO file or 3D labels; may be given again.")
+    ] = None,
     minutes: Annotated[float | None, Option(help="Fixes the number of steps, once. [default: 10]")] = None,
     steps: Annotated[int | None, Option(help="The number of steps, in place of --minutes.")] = None,
     changes: Changes = None,
@@ -82,7 +102,7 @@ def train(
     from recipes.train import parse_changes, train
 
     options: dict[str, Any] = {"minutes": minutes, "steps": steps, "device": device, "save_every": save_every}
-    tuning = {key: value for key, value in {"start": start, "head_only": head_only}.items() if value}
+    tuning = {key: value for key, value in {"start": start, "head_only": head_only, "photos": photos}.items() if value}
     if record := train(model, out, motions, credit=credit, settings=parse_changes(changes or []) | tuning, **options):
         print(f"{table(record.errors)}\nwrote {out}: {record.steps:,} steps in {record.minutes:.1f} minutes")
 
@@ -92,13 +112,21 @@ def evaluate(
     model: Annotated[str, Argument(help="A zoo model, MODULE:NAME of your own lifter, or 'anipose'.")],
     motions: Motions = "builtin",
     cases: Annotated[Path | None, Option(help="Recordings with ground truth, in place of simulated scenes.")] = None,
-    count: Annotated[int | None, Option(help="Clips or images for each row. [default: 48 or 8192]")] = None,
+    count: Annotated[int | None, Option(help="Clips or images for each row. [default: by the model]")] = None,
     protocol: Annotated[str | None, Option(help="h36m or totalcapture: the papers' table, on --motions.")] = None,
+    photos: Annotated[Path | None, Option(help="A COCO file or 3D labels, in place of rendered people.")] = None,
+    record: Annotated[bool, Option("--record", help="Add the errors to the card in the model's folder.")] = False,
 ) -> None:
     """Measure a model's errors, by rig and number of views."""
-    from recipes.evaluate import evaluate, table
+    from camenv import InputError
+    from recipes.evaluate import add_to_record, evaluate, table
+    from zoo import list_models
 
-    print(table(evaluate(model, motions, cases, count, protocol)))
+    if record and (model in list_models() or not Path(model).expanduser().is_dir()):
+        raise InputError(f"--record writes into a model's folder, and {model} is none; give one, as in ./run")
+    print(table(errors := evaluate(model, motions, cases, count, protocol, photos)))
+    if record:
+        add_to_record(model, errors)
 
 
 @app.command()

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import camenv
+import zoo
 from camenv.geometry.metrics import fit_similarity
 from camenv.io.atomic import atomic_write
 from camenv.render import picture
-from recipes.capture.pipeline import load_lifter
 from recipes.evaluation.cases import Case
 from recipes.evaluation.lifters import limbs_of, mpjpe_mm, triangulated
 from recipes.outputs import check_free
@@ -23,7 +23,7 @@ VIEWS, FRAMES, FPS = 4, 150, 30
 
 def demo(out: Path, model: str, seed: int = 0) -> dict[str, float]:
     check_free(out, [], force=False)
-    lifter, env = load_lifter(model), camenv.make(rig="wide", views=VIEWS)
+    lifter, env = zoo.load_as(model, zoo.Lifter), camenv.make(rig="wide", views=VIEWS)
     env.reset(seed=seed)
     obs, truth = env.sample(8, FRAMES)
     liveliest = int(np.linalg.norm(np.diff(truth["joints"], axis=1), axis=-1).mean((1, 2)).argmax())

@@ -1,6 +1,8 @@
 """Where a job's results go."""
 
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from camenv import InputError
@@ -13,3 +15,14 @@ def check_free(out: Path, names: Iterable[str], force: bool) -> None:
     for name in names:
         if (out / name).exists() and not force:
             raise InputError(f"{out / name} already exists; choose another --out, or pass --force to replace it")
+
+
+@contextmanager
+def all_or_none(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
+    """A folder to write the named files in. All are finished before any takes the place of an earlier result."""
+    check_free(out, names, force)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as folder:
+        yield Path(folder)
+        for name in names:
+            Path(folder, name).replace(out / name)

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 import zoo
 from camenv.errors import InputError, number, one_of, whole_number
 from recipes.train_abstract_pose import AbstractPoseTask
+from recipes.train_image_to_abstract import ImageToAbstractTask
+from recipes.train_keypoints_to_abstract import KeypointsToAbstractTask
 from recipes.train_motion import MotionTask
 from recipes.train_poseirm import PoseIRMTask
 from recipes.train_riglift import RigLiftTask
@@ -19,7 +21,10 @@ from recipes.training.ranks import join_ranks
 from recipes.training.task import Task
 from zoo.record import Record, describe_errors
 
-TASKS: dict[str, Any] = {task.name: task for task in (PoseIRMTask, RigLiftTask, AbstractPoseTask, MotionTask)}
+TASKS: dict[str, Any] = {
+    task.name: task
+    for task in (PoseIRMTask, RigLiftTask, AbstractPoseTask, ImageToAbstractTask, KeypointsToAbstractTask, MotionTask)
+}
 
 
 def parse_changes(changes: list[str]) -> dict[str, Any]:
@@ -37,11 +42,9 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
 def make_task(kind: Any, settings: dict[str, Any], data: TrainingData) -> Task:
     for name in settings:
         one_of(f"{kind.name} setting", name, list(kind.Options.model_fields))
-    if start := settings.get("start") and zoo.from_pretrained(settings["start"]):
-        if getattr(start, "family", None) != kind.name:
-            raise InputError(
-                f"{settings['start']} is a {start.family} model, so the {kind.name} recipe cannot go on from it"
-            )
+    if start := settings.get("start") and zoo.load_as(
+        settings["start"], zoo.FAMILIES[one_of("recipe for --from", kind.name, zoo.FAMILIES)]
+    ):
         settings = settings | {"network": start.config.model_dump()}
     try:
         checked = kind.Options(**settings)
@@ -90,4 +93,4 @@ def train(
     kind, data = TASKS[one_of("model", model, TASKS)], load_training_data(motions, credit)
     task = make_task(kind, settings or {}, data)
     with join_ranks(device) as ranks:
-        return loop.run(task, data, Path(out).expanduser(), ranks, steps, minutes, save_every)
+        return loop.run(task, task.trained_on(data), Path(out).expanduser(), ranks, steps, minutes, save_every)

@@ -12,7 +12,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 import camenv
-from camenv import DetectorNoise, DomeRig, InputError, Style
+from camenv import DetectorNoise, DomeRig, Style
 from camenv.render import codes
 from recipes.evaluation.poses import measure_pose, pose_targets
 from recipes.training.data import TrainingData
@@ -63,15 +63,9 @@ class AbstractPoseTask(Task):
     def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:
         """A quarter of the images are spoiled: limbs are dropped, and flat ones have noisy keypoints and stacking."""
         total, quarter = self.settings.batch, self.settings.batch // 4
-        if quarter % ranks.count:
-            raise InputError(
-                f"{ranks.count} processes cannot share a batch of {total}; --set batch= a multiple of {4 * ranks.count}"
-            )
         size, parts = 2 * self.model.config.grid if self.model.reads_pixels else _SIZES[step % len(_SIZES)], []
         for spoiled, first, count in ((True, 0, quarter), (False, quarter, total - quarter)):
-            obs, truth = self._env(size, spoiled).sample(
-                count, start=step * total + first, share=(ranks.rank, ranks.count)
-            )
+            obs, truth = self._env(size, spoiled).sample(count, start=step * total + first, share=ranks.share_of(count))
             parts.append((self.inputs(obs, truth), *pose_targets(truth)))
         inputs, joints, viewpoint = (np.concatenate(part) for part in zip(*parts))
         bones = codes.pose_to_bones(joints)

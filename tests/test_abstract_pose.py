@@ -10,10 +10,10 @@ import zoo
 from camenv import InputError
 from camenv.body.skeleton import mirror_indices
 from camenv.render import codes
-from recipes.evaluation.poses import image_batches, pose_errors, scaled_errors_mm
+from recipes.evaluation.poses import pose_errors, scaled_errors_mm, single_views
 from recipes.train import train
 from zoo.abstract_pose import shapes
-from zoo.abstract_pose.hrnet import HRNet
+from zoo.backbones.hrnet import HRNet
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +23,12 @@ def model():
 
 @pytest.fixture(scope="module")
 def images(clips):
-    return next(image_batches(clips, 24, observe="image"))[0]["image"][:, 0, 0]
+    return next(single_views(clips, 24, observe="image"))[0]["image"][:, 0, 0]
 
 
 @pytest.mark.parametrize(("style", "limit_mm"), [("cube", 35), ("flat", 45)])
 def test_the_bundled_model_is_accurate(model, clips, style, limit_mm):
-    obs, truth = next(image_batches(clips, 128, observe="image", style=style))
+    obs, truth = next(single_views(clips, 128, observe="image", style=style))
     pose, viewpoint = pose_errors(model.predict(obs["image"][:, 0, 0]), truth).mean(1)
     assert pose < limit_mm and viewpoint < 5
 

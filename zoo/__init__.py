@@ -15,9 +15,15 @@ from zoo.poseirm.model import PoseIRM
 from zoo.record import read_checkpoint
 from zoo.riglift.model import RigLift
 from zoo.riglift.result import RigLiftResult
+from zoo.to_abstract.from_image import ImageToAbstract
+from zoo.to_abstract.from_keypoints import KeypointsToAbstract
+from zoo.to_abstract.result import AbstractResult
 
 __all__ = [
     "AbstractPose",
+    "AbstractResult",
+    "ImageToAbstract",
+    "KeypointsToAbstract",
     "LiftResult",
     "Lifter",
     "Model",
@@ -29,7 +35,9 @@ __all__ = [
     "list_models",
 ]
 
-FAMILIES: dict[str, type[Model]] = {family.family: family for family in (PoseIRM, RigLift, AbstractPose)}
+FAMILIES: dict[str, type[Model]] = {
+    family.family: family for family in (PoseIRM, RigLift, AbstractPose, ImageToAbstract, KeypointsToAbstract)
+}
 BUNDLED = Path(__file__).parent / "weights"
 
 
@@ -59,6 +67,14 @@ def from_pretrained(
         return family.from_checkpoint(checkpoint, folder / hub.WEIGHTS).to(device)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def load_as(name: str | os.PathLike, *kinds: type[Model]) -> Any:
+    """`from_pretrained`, for a job that only some kinds of model can do."""
+    if not isinstance(model := from_pretrained(name), kinds):
+        wanted = " or ".join(family for family, kind in FAMILIES.items() if issubclass(kind, kinds))
+        raise InputError(f"{name} is a {model.family} model, and this needs {wanted}")
+    return model
 
 
 def _find(name: str | os.PathLike, revision: str | None, token: str | None) -> Path:

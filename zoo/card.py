@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from zoo.record import Record, pivot
 
+PATENT = "- The method's authors have filed US patent application 2025/0173891. Its claims and status are unchecked."
+
 
 class Card(NamedTuple):
     """What holds for every checkpoint of a family, in Markdown."""

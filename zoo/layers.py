@@ -1,12 +1,17 @@
-"""Pre-norm transformer layers that the zoo's networks share."""
+"""Layers that the zoo's networks share."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 
+def convolve(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, relu: bool = True) -> nn.Sequential:
+    layers = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs)
+    return nn.Sequential(*layers, *([nn.ReLU()] if relu else []))
+
+
 class Attention(nn.Module):
-    """Residual self-attention along one axis of [..., width]."""
+    """Pre-norm residual self-attention along one axis of [..., width]."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

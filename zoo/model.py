@@ -34,6 +34,14 @@ class Model(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def train(self, mode: bool = True) -> Self:
+        """Frozen layers keep their statistics too."""
+        super().train(mode)
+        for layer in self.modules():
+            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+                layer.eval()
+        return self
+
     def pose_heads(self) -> list[nn.Module]:
         """The last layers, which alone need tuning for joints that are defined another way."""
         raise NotImplementedError
@@ -76,7 +84,7 @@ class Model(nn.Module):
         ):  # Nothing is allocated on the word of a config, and no random number is used.
             model = cls(config)
         expected = model.state_dict()
-        _check_tensors(tensors, expected)
+        check_tensors(tensors, expected)
         model.load_state_dict(
             {key: tensors[key].to(like.dtype, copy=True) for key, like in expected.items()}, assign=True
         )
@@ -99,7 +107,7 @@ def _compact(tensor: Tensor) -> Tensor:
     return tensor.half() if tensor.dtype == torch.float32 and torch.equal(tensor.half().float(), tensor) else tensor
 
 
-def _check_tensors(found: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
+def check_tensors(found: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
     faults = {
         "lacks": [key for key in expected if key not in found],
         "has the unexpected": [key for key in found if key not in expected],

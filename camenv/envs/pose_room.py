@@ -16,6 +16,7 @@ from camenv.geometry.cameras import Cameras
 from camenv.keys import forks, seed_to_key
 from camenv.render.images import Style
 from camenv.render.picture import Setting, draw_room
+from camenv.render.shaded import Shaded
 from camenv.scene.noise import Noise
 from camenv.scene.rigs import Rig
 from camenv.scene.rooms import Furnisher
@@ -58,7 +59,7 @@ class PoseRoom(gymnasium.Env):
     - `skeleton`: a layout's name, or a list of joint names.
     - `rig`: `"random"`, `"wide"`, `"dome"`, `"h36m"`, a `Cameras` or a `ProposalRig`.
     - `noise`: `"detector"`, `"dapsa"`, `"mvcpsa"`, `None`, or a noise model.
-    - `style`, `image_size`: `"cube"`, `"flat"`, `"mixed"` or a `Style`; and S.
+    - `style`, `image_size`: `"cube"`, `"flat"`, `"mixed"`, `"shaded"`, a `Style` or a `Shaded`; and S.
     - `fps`: steps a second, to which motion is resampled.
     - `room`: `"empty"`, `"pillars"`, `"furnished"`, `"crowd"`, or a `Room`.
     - `estimator`: in place of triangulation, a lifter, or a function of keypoints, confidence and `Cameras`.
@@ -74,7 +75,7 @@ class PoseRoom(gymnasium.Env):
         skeleton: str | Sequence[str] = "h36m17",
         rig: str | Cameras | Rig = "random",
         noise: str | Noise | None = "detector",
-        style: str | Style = "cube",
+        style: str | Style | Shaded = "cube",
         image_size: int = 256,
         fps: float = 30,
         room: str | Furnisher = "empty",

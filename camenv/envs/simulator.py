@@ -19,7 +19,8 @@ from camenv.geometry.vectors import point, put
 from camenv.io.motion import load_motions
 from camenv.kernels import kernel
 from camenv.keys import forks
-from camenv.render.images import IMAGE_SIZES, Style, draw_images, draw_occlusion, find_style
+from camenv.render.images import IMAGE_SIZES, Style, blocked_parts, draw_images, draw_occlusion, find_style
+from camenv.render.shaded import Shaded, draw_shaded
 from camenv.render.solids import PART_COUNT
 from camenv.scene.noise import Noise, find_noise
 from camenv.scene.rigs import Rig, find_rig
@@ -57,7 +58,7 @@ class Simulator:
         skeleton: str | Sequence[str],
         rig: str | Cameras | Rig,
         noise: str | Noise | None,
-        style: str | Style,
+        style: str | Style | Shaded,
         image_size: int,
         fps: float,
         room: str | Furnisher,
@@ -70,9 +71,10 @@ class Simulator:
         self.noise.check_joints(self.names)
         self.style, self.fps = find_style(style), number("fps", fps, 1, 1000)
         self.image_size = whole_number("image_size", image_size, *IMAGE_SIZES)
-        if self.style.flat and (missing := [name for name in LIMBS if name not in self.names]):
+        flat = isinstance(self.style, Style) and self.style.flat
+        if flat and (missing := [name for name in LIMBS if name not in self.names]):
             raise InputError(f"flat images are drawn from keypoints, so the skeleton needs {', '.join(missing)}")
-        self._limbs = indices(self.names, LIMBS) if self.style.flat else None
+        self._limbs = indices(self.names, LIMBS) if flat else None
         self.motions = find_motions(motions)
 
     def episode(self, key: int, number: int, rows: np.ndarray | None = None) -> Scenes:
@@ -192,11 +194,15 @@ class Simulator:
         if flat:
             assert self._limbs is not None
             limbs = tuple(array.take(self._limbs, 3) for array in detections)
-        for kind in pictures:
-            labels = kind == "labels"
-            drawn = draw_images(scenes, frames, self.image_size, self.style, labels, limbs)
-            images, occlusion, truth["image_K"], truth["image_R"] = drawn
-            obs[kind] = images[..., 0] if labels else images
+        if pictures and isinstance(self.style, Shaded):
+            drawn = draw_shaded(scenes, self.image_size, self.style, blocked_parts(scenes, frames))
+            obs |= {kind: images for kind, images in zip(("image", "labels"), drawn) if kind in pictures}
+            truth["image_K"], truth["image_R"] = drawn[2:]
+        elif isinstance(self.style, Style):
+            for kind in pictures:
+                drawn = draw_images(scenes, frames, self.image_size, self.style, kind == "labels", limbs)
+                images, occlusion, truth["image_K"], truth["image_R"] = drawn
+                obs[kind] = images[..., 0] if kind == "labels" else images
         if "occlusion" in kinds:
             obs["occlusion"] = draw_occlusion(scenes, frames) if occlusion is None else occlusion
         if "framing" in kinds:

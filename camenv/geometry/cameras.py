@@ -35,9 +35,9 @@ class Cameras:
             array = array.round().astype(np.int64) if field.name == "image_size" else array
             array.flags.writeable = False
             object.__setattr__(self, field.name, array)
-        plain = np.allclose(self.K[:, [0, 1, 2, 2, 2], [1, 0, 0, 1, 2]], [0, 0, 0, 0, 1], atol=1e-6)
-        if not plain or (self.K[:, [0, 1], [0, 1]] <= 0).any():
-            raise InputError(f"K must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0, not {self.K.tolist()}")
+        plain = np.isclose(self.K[:, [0, 1, 2, 2, 2], [1, 0, 0, 1, 2]], [0, 0, 0, 0, 1], atol=1e-6).all(1)
+        if len(bad := self.K[~plain | (self.K[:, [0, 1], [0, 1]] <= 0).any(1)]):
+            raise InputError(f"K must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0, not {bad[0].tolist()}")
         proper = np.isclose(self.R @ self.R.mT, np.eye(3), atol=1e-3).all((1, 2)) & (np.linalg.det(self.R) > 0)
         if not proper.all():
             raise InputError(f"R must hold rotation matrices, but camera {proper.argmin()} has another kind")
@@ -82,8 +82,8 @@ class Cameras:
 
 
 def check_image_size(image_size: np.ndarray) -> None:
-    if not ((image_size >= 1) & (image_size <= MAX_IMAGE_SIDE)).all():
-        raise InputError(f"image_size must be from 1 to {MAX_IMAGE_SIDE} pixels a side, not {image_size.tolist()}")
+    if len(bad := image_size[((image_size < 1) | (image_size > MAX_IMAGE_SIDE)).any(-1)]):
+        raise InputError(f"image_size must be from 1 to {MAX_IMAGE_SIDE} pixels a side, not {bad[0].tolist()}")
 
 
 def rows_to_arrays(rows: np.ndarray) -> dict[str, np.ndarray]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from camenv.body.landmarks import place
 from camenv.body.skeleton import BODY, LIMBS, indices, joint_names
 from camenv.errors import InputError, number, one_of, shaped, whole_number
 from camenv.geometry import lens
+from camenv.geometry.cameras import Cameras
 from camenv.geometry.triangulation import clean_detections
 from camenv.geometry.vectors import Axes, into, point, put
 from camenv.kernels import in_threads, inline, kernel
@@ -16,6 +18,7 @@ from camenv.keys import chance, fork
 from camenv.render import raster
 from camenv.render.cube import FILL, outline_boxes, to_image, virtual_axes
 from camenv.render.flat import LIMB_HALF_WIDTH, outline_flat, paint_order
+from camenv.render.shaded import Shaded
 from camenv.render.solids import LIMB_PARTS, PART_COLOURS, PART_COUNT, TORSO_CORNERS, fill_boxes, new_boxes
 from camenv.scene.scenes import Scenes
 from camenv.scene.sight import BLOCKED, VISIBLE
@@ -40,11 +43,16 @@ class Style:
             object.__setattr__(self, name, number(name, share, 0, 1))
 
 
-STYLES = {"cube": Style(), "flat": Style(flat=1), "mixed": Style(flat=0.5)}
+STYLES: dict[str, Style | Shaded] = {
+    "cube": Style(),
+    "flat": Style(flat=1),
+    "mixed": Style(flat=0.5),
+    "shaded": Shaded(),
+}
 
 
-def find_style(style: str | Style) -> Style:
-    return style if isinstance(style, Style) else STYLES[one_of("style", style, STYLES, "give a Style")]
+def find_style(style: str | Style | Shaded) -> Style | Shaded:
+    return style if isinstance(style, Style | Shaded) else STYLES[one_of("style", style, STYLES, "give a Style")]
 
 
 def draw_occlusion(scenes: Scenes, frames: int) -> np.ndarray:
@@ -53,6 +61,15 @@ def draw_occlusion(scenes: Scenes, frames: int) -> np.ndarray:
     occlusion = np.empty((batch, frames, views, PART_COUNT, PART_COUNT), np.int8)
     in_threads(_occlude, batch, 2 * frames * views, scenes.body, scenes.rows, scenes.now, occlusion)
     return occlusion
+
+
+def occlusion_matrix(poses: ArrayLike, cameras: Cameras, *, joints: str | Sequence[str] = "h36m17") -> np.ndarray:
+    """[N, V, 9, 9] for world poses [N, J, 3] that include the 12 limb joints: a 1 where the row hides the column."""
+    names = joint_names(joints)
+    body = place(shaped("poses", poses, "N", len(names), 3), names, BODY)
+    occlusion = np.empty((1, len(body), len(cameras), PART_COUNT, PART_COUNT), np.int8)
+    _occlude(0, 1, body[None], np.array(cameras.rows())[None], np.zeros(1, np.int64), occlusion)
+    return occlusion[0]
 
 
 def draw_images(
@@ -71,7 +88,7 @@ def draw_images(
         scenes.rows,
         scenes.keys,
         scenes.now,
-        _blocked_parts(scenes, shape),
+        blocked_parts(scenes, frames),
         style.flat,
         style.dropped,
         style.reversed,
@@ -82,8 +99,9 @@ def draw_images(
     return images, occlusion, K, R
 
 
-def _blocked_parts(scenes: Scenes, shape: tuple[int, ...]) -> np.ndarray:
+def blocked_parts(scenes: Scenes, frames: int) -> np.ndarray:
     """[B, T, V, 9 or 0]: a part is left out of the image if the room hides every one of its joints."""
+    shape = len(scenes.rows), frames, scenes.rows.shape[1]
     if scenes.is_empty:
         return np.empty((*shape, 0), bool)
     scenes.block(scenes.body, sight := np.full((*shape, len(BODY)), VISIBLE, np.uint8))

@@ -50,7 +50,7 @@ def read_box(box: np.ndarray) -> tuple[Axes, Vector, Vector]:
 
 
 @inline
-def _write_box(box: np.ndarray, axes: Axes, centre: Vector, half: Vector) -> None:
+def write_box(box: np.ndarray, axes: Axes, centre: Vector, half: Vector) -> None:
     put(box, 0, axes[0])
     put(box, 1, axes[1])
     put(box, 2, axes[2])
@@ -68,12 +68,12 @@ def fill_boxes(pose: np.ndarray, boxes: np.ndarray) -> float:
     shoulders, hips = sub(left_shoulder, right_shoulder), sub(left_hip, right_hip)
     torso = axes_along(sub(top, bottom), add(shoulders, hips))
     half = TORSO_HALF_DEPTH * size, (length(shoulders) + length(hips)) / 4, length(sub(top, bottom)) / 2
-    _write_box(boxes[0], torso, between(top, bottom, 0.5), half)
+    write_box(boxes[0], torso, between(top, bottom, 0.5), half)
     for limb in range(len(_ENDS)):
         a, b, width = point(pose, _ENDS[limb, 0]), point(pose, _ENDS[limb, 1]), _HALF_WIDTHS[limb] * size
         half = width, width, length(sub(b, a)) / 2
-        _write_box(boxes[limb + 1], axes_along(sub(b, a), torso[1]), between(a, b, 0.5), half)
+        write_box(boxes[limb + 1], axes_along(sub(b, a), torso[1]), between(a, b, 0.5), half)
     head, top = point(pose, _HEAD), point(pose, _HEAD_TOP)
     half = scale((1.0, 1.0, 1.0), HEAD_HALF_SIZE * size)
-    _write_box(boxes[PART_COUNT], axes_along(sub(top, head), shoulders), head, half)
+    write_box(boxes[PART_COUNT], axes_along(sub(top, head), shoulders), head, half)
     return size

@@ -48,7 +48,7 @@ def lift_files(
     `detector` is a class, and `keep` a folder in which videos' detections are kept for later runs.
     """
     height = None if height is None else number("--height, in metres,", height, 0.3, 3)
-    lifter = load_lifter(model) if isinstance(model, str | os.PathLike) else model
+    lifter = zoo.load_as(model, zoo.Lifter) if isinstance(model, str | os.PathLike) else model
     found = read_sources(
         [paths] if isinstance(paths, str | os.PathLike) else paths, detector, Path(keep).expanduser() if keep else None
     )
@@ -80,12 +80,6 @@ def lift_files(
         notes += more
     clip, more = _with_other_keypoints(result, detections, views[0].names)
     return Capture(clip, result.cameras, reports, notes + more, result)
-
-
-def load_lifter(model: str | os.PathLike) -> zoo.Lifter:
-    if not isinstance(lifter := zoo.from_pretrained(model), zoo.Lifter):
-        raise InputError(f"{model} is a {lifter.family} model, which does not lift keypoints")
-    return lifter
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """A finished capture, and the files that it is saved as."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from camenv.io.motion import write_plain
 from recipes.capture.advice import ViewReport
 from recipes.capture.report import write_report
 from recipes.capture.sources import is_video
-from recipes.outputs import check_free
+from recipes.outputs import all_or_none
 from recipes.video.overlay import write_overlay
 from zoo import LiftResult
 
@@ -31,21 +30,14 @@ class Capture:
     result: LiftResult  # The lifter's own, with its uncertainty if it has one.
 
     def save(self, out: str | os.PathLike, force: bool = False, overlay: bool = False) -> None:
-        """Write `FILES` into a folder, and with `overlay` each video with the result drawn on it.
-
-        All are finished before any takes the place of an earlier result.
-        """
+        """Write `FILES` into a folder, and with `overlay` each video with the result drawn on it."""
         videos = {f"overlay-{v + 1}.mp4": v for v, view in enumerate(self.views) if overlay and is_video(view.source)}
-        check_free(out := Path(out).expanduser(), [*FILES, *videos], force)
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as folder:
+        with all_or_none(Path(out).expanduser(), [*FILES, *videos], force) as folder:
             for name in tqdm(FILES, "writing", leave=False, disable=None):
-                self._write(Path(folder, name))
+                self._write(folder / name)
             for name, v in videos.items():
                 view, camera = self.views[v], None if self.views[v].left_out else self.cameras[v]
-                write_overlay(Path(view.source), Path(folder, name), self.clip, camera, view.times)
-            for name in (*FILES, *videos):
-                Path(folder, name).replace(out / name)
+                write_overlay(Path(view.source), folder / name, self.clip, camera, view.times)
 
     def _write(self, path: Path) -> None:
         if path.name == MOTION:

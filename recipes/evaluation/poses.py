@@ -40,8 +40,10 @@ def pose_errors(result: Any, truth: dict[str, np.ndarray]) -> np.ndarray:
     return np.array([scaled_errors_mm(result.joints, joints), viewpoint_errors_deg(result.viewpoint, viewpoint)])
 
 
-def image_batches(motions: MotionsLike, count: int, **arguments: Any) -> Iterator[tuple[dict, dict]]:
-    env = camenv.make(views=1, motions=motions, skeleton=codes.JOINTS, rig="dome", noise=None, **arguments)
+def single_views(motions: MotionsLike, count: int, **arguments: Any) -> Iterator[tuple[dict, dict]]:
+    """Batches of one frame from one camera; by default a noiseless one of the dome's."""
+    options: dict[str, Any] = {"skeleton": codes.JOINTS, "rig": "dome", "noise": None} | arguments
+    env = camenv.make(views=1, motions=motions, **options)
     env.reset(seed=SEED)
     for first in range(0, count, BATCH):
         yield env.sample(min(BATCH, count - first))
@@ -50,7 +52,7 @@ def image_batches(motions: MotionsLike, count: int, **arguments: Any) -> Iterato
 def measure_pose(model: Any, motions: MotionsLike, name: str, count: int = 8192) -> list[Measurement]:
     found = []
     for style in ("cube", "flat"):
-        batches = image_batches(motions, count, observe="image", style=style)
+        batches = single_views(motions, count, observe="image", style=style)
         errors = [pose_errors(model.predict(obs["image"][:, 0, 0]), truth) for obs, truth in batches]
         means = zip(("mpjpe_mm", "viewpoint_deg"), np.hstack(errors).mean(1))
         found += [Measurement(data=f"{name}, {style} images", metric=metric, value=value) for metric, value in means]

@@ -12,7 +12,7 @@ import zoo
 from camenv.geometry.metrics import procrustes_errors
 from camenv.render import codes
 from camenv.render.solids import LIMB_PARTS, PART_COUNT
-from recipes.evaluation.poses import image_batches, pose_errors, pose_targets
+from recipes.evaluation.poses import pose_errors, pose_targets, single_views
 from recipes.studies import Study
 from recipes.train import run_task
 from recipes.train_abstract_pose import AbstractPoseTask
@@ -72,14 +72,14 @@ def study(job: Study) -> Iterator[list[Measurement]]:
 
 
 def _measure(task: Any, motions: Any, style: str) -> np.ndarray:
-    batches = image_batches(motions, IMAGES, observe="labels", style=style)
+    batches = single_views(motions, IMAGES, observe="labels", style=style)
     return np.hstack([pose_errors(task.model.infer(task.inputs(obs, truth)), truth) for obs, truth in batches]).mean(1)
 
 
 def _missing_limbs(model: Any, motions: Any) -> list[Measurement]:
     """Limbs are erased from the image, so a gap is left where one lay over another part."""
     rng, errors = np.random.default_rng(0), []
-    for obs, truth in image_batches(motions, IMAGES, observe="labels"):
+    for obs, truth in single_views(motions, IMAGES, observe="labels"):
         labels, rows = obs["labels"][:, 0, 0], []
         for limb in rng.permuted(np.tile(np.arange(1, PART_COUNT), (len(labels), 1)), axis=1).T[:5]:
             rows.append(pose_errors(model.infer(model.prepare(labels)), truth)[0])
@@ -95,7 +95,7 @@ def _bone_scale(model: Any, motions: Any) -> list[Measurement]:
     """Errors with no scale fitted, as in the paper's Fig. 8b."""
     batches = [
         (model.prepare(obs["labels"][:, 0, 0]), pose_targets(truth)[0])
-        for obs, truth in image_batches(motions, IMAGES, observe="labels")
+        for obs, truth in single_views(motions, IMAGES, observe="labels")
     ]
     inputs, truth = (np.concatenate(part) for part in zip(*batches))
     choices = {"predicted lengths": None} | {

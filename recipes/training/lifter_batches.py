@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 import camenv
 from camenv import LAYOUTS, Cameras, InputError
@@ -18,11 +18,10 @@ from recipes.evaluation.lifters import measure_lifter
 from recipes.training.data import TrainingData
 from recipes.training.ranks import Ranks
 from recipes.training.recorded import draw_recorded, fit_noise
-from recipes.training.task import Settings, Task
+from recipes.training.task import Listed, Settings, Task, is_turn_of
 from zoo.poseirm.network import FPS, JOINTS
 from zoo.record import Measurement
 
-_GOLDEN = 0.6180339887  # Its multiples spread the steps on real data evenly, out of step with the cycles below.
 # One entry a step, in turn. The lengths share no factor, so every combination comes up.
 VIEWS, FRAME_RATES = (4, 2, 3, 4, 1, 6, 2, 4), (30, 30, 24, 30, 40, 15, 30)
 _SUBSETS = np.array([[name in layout for name in JOINTS] for layout in LAYOUTS.values()])
@@ -32,16 +31,11 @@ class LifterSettings(Settings):
     settings: int = Field(32, ge=1, description="camera settings in a step")
     compare: int = Field(2, ge=1, description="settings that see the same clips, among which the variance is taken")
     irm: float = Field(1.0, ge=0, description="λ, the variance penalty's weight, for losses in metres")
-    rigs: tuple[str, ...] = Field(("wide", "random", "wide"), min_length=1, description="names or calibration files")
-    views: tuple[Annotated[int, Field(ge=1, le=MAX_VIEWS)], ...] = Field(VIEWS, min_length=1)
+    rigs: Listed[str] = Field(("wide", "random", "wide"), min_length=1, description="names or calibration files")
+    views: Listed[Annotated[int, Field(ge=1, le=MAX_VIEWS)]] = Field(VIEWS, min_length=1)
     noise: str = Field("detector", description="or a noise file; dapsa and mvcpsa are fitted to any real detections")
     real: float = Field(0.25, ge=0, le=1, description="the share of steps on real detections, if the data has any")
     pool: int = Field(0, ge=0, description="synthesised batches that are reused in turn; with 0, each is new")
-
-    @field_validator("rigs", "views", mode="before")
-    @classmethod
-    def _split(cls, listed: object) -> object:
-        return listed.split(",") if isinstance(listed, str) else listed
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -93,7 +87,7 @@ class LifterBatches:
             np.arange(size // compare).reshape(settings // compare, -1).repeat(compare, 0),
             slice(ranks.rank, None, ranks.count),
         )
-        if self.data.recorded and step * _GOLDEN % 1 < self.settings.real:
+        if self.data.recorded and is_turn_of(self.settings.real, step):
             rng, views = np.random.default_rng([self.settings.seed, step, 2]), self.settings.views
             whole = draw_recorded(self.data.recorded, rng, clips.ravel(), self.frames, views[step % len(views)], FPS)
             batch = {key: x[np.arange(size).reshape(settings, -1)[mine].ravel()] for key, x in whole.items()}

@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from torch import Tensor, nn
 
+from recipes.training.data import TrainingData
 from recipes.training.ranks import Ranks
 from zoo.model import Model
 from zoo.record import Measurement, Record
+
+Item = TypeVar("Item")
+Listed = Annotated[tuple[Item, ...], BeforeValidator(lambda x: x.split(",") if isinstance(x, str) else x)]
+_GOLDEN = 0.6180339887
 
 
 class Settings(BaseModel):
@@ -60,9 +65,18 @@ class Task(ABC):
     def validate(self, final: bool) -> list[Measurement]:
         """Errors on held-out data; briefly, unless the run is over."""
 
+    def trained_on(self, data: TrainingData) -> TrainingData:
+        """The motion, described and fingerprinted together with anything else that the recipe learns from."""
+        return data
+
     def export(self, out: Path, record: Record) -> None:
         self.model.record = record
         self.model.save_pretrained(out)
+
+
+def is_turn_of(share: float, step: int) -> bool:
+    """True in a share of the steps, which are spread evenly and out of step with any cycle."""
+    return step * _GOLDEN % 1 < share
 
 
 def variance_penalty(losses: Tensor, compare: int) -> Tensor:

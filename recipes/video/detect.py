@@ -7,10 +7,9 @@ from threading import Event
 
 import numpy as np
 
-from camenv import LAYOUTS, Detections, InputError
-from camenv.errors import one_of, shaped
+from camenv import Detections, InputError
 from camenv.io.npz import read_npz, write_npz
-from recipes.video.detectors import Detector
+from recipes.video.detectors import Detector, names_of, people_in
 from recipes.video.frames import read_frames
 
 FORMAT_VERSION = 1
@@ -35,8 +34,7 @@ def detect_video(path: Path, make: Callable[[], Detector], kept: Path | None, st
 
 
 def _run(path: Path, detector: Detector, stop: Event) -> dict[str, np.ndarray]:
-    joints = detector.joints
-    names = LAYOUTS[one_of("detector's layout", joints, LAYOUTS)] if isinstance(joints, str) else list(joints)
+    names = names_of(detector)
     times: list[float] = []
     frames, people, size = [], [], None
     for time, image in read_frames(path):
@@ -46,9 +44,8 @@ def _run(path: Path, detector: Detector, stop: Event) -> dict[str, np.ndarray]:
             raise InputError(f"{path}: changes its size or orientation at {time:.1f} s; cut it there")
         if times and time <= times[-1]:  # Some files repeat a frame's time.
             continue
-        if len(found := detector(image)):
-            people += list(shaped("the detector's result", found, "P", len(names), 3, dtype=np.float32, finite=False))
-            frames += [len(times)] * len(found)
+        people += (found := people_in(detector, image))
+        frames += [len(times)] * len(found)
         times.append(time)
     if not people:
         raise InputError(f"{path}: nobody was detected in any frame; leave this video out")

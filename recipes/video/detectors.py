@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from camenv import InputError
+from camenv import LAYOUTS, InputError
+from camenv.errors import one_of, shaped
 
 
 class Detector(Protocol):
@@ -21,12 +22,24 @@ class Detector(Protocol):
         """An upright RGB image [H, W, 3] to the people in it [P, J, 3]: x and y in pixels, and confidence."""
 
 
+def names_of(detector: Detector) -> list[str]:
+    joints = detector.joints
+    return list(LAYOUTS[one_of("detector's layout", joints, LAYOUTS)] if isinstance(joints, str) else joints)
+
+
+def people_in(detector: Detector, image: np.ndarray) -> list[np.ndarray]:
+    """What a detector finds, checked: [J, 3] for each person."""
+    if not len(found := detector(image)):
+        return []
+    return list(shaped("the detector's result", found, "P", len(names_of(detector)), 3, dtype=np.float32, finite=False))
+
+
 def from_extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"videos need the video extra ({error}); in camenv's folder, run: pip install '.[video]'"
+            f"videos and MediaPipe need the video extra ({error}); in camenv's folder, run: pip install '.[video]'"
         ) from None
 
 

@@ -9,10 +9,10 @@ import torch
 from camenv.errors import InputError, shaped
 from camenv.render import codes
 from zoo.abstract_pose import network, shapes
-from zoo.abstract_pose.hrnet import PaperNetworks
 from zoo.abstract_pose.labels import as_images, in_mirror, to_labels
 from zoo.abstract_pose.network import AbstractPoseConfig, PartsNetwork
-from zoo.card import Card
+from zoo.abstract_pose.paper import PaperNetworks
+from zoo.card import PATENT, Card
 from zoo.model import Model
 
 _PEAK = 0.2  # An L2-trained heatmap has a noisy floor, so what is below this share of its peak is ignored.
@@ -40,8 +40,7 @@ class AbstractPose(Model):
         "to the true viewpoint. These are not the tests that the paper reports.",
         "- It reads abstract images in camenv's colours, and not photos.\n"
         "- An image does not show size, so the result is an average adult's.\n"
-        "- It was trained on level cameras from 0° to 68° above the floor.\n"
-        "- The method's authors have filed US patent application 2025/0173891. Its claims and status are unchecked.",
+        "- It was trained on level cameras from 0° to 68° above the floor.\n" + PATENT,
     )
 
     def __init__(self, config: AbstractPoseConfig | None = None) -> None:

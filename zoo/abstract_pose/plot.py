@@ -1,16 +1,18 @@
-"""One picture of a prediction, as in the paper's Fig. 5."""
+"""Pictures of a prediction: from an abstract image, as in the paper's Fig. 5, and from a photo."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image, ImageOps
 
 from camenv.body.skeleton import indices
 from camenv.render import codes
-from camenv.render.solids import LIMB_PARTS, PART_COLOURS
+from camenv.render.solids import LIMB_PARTS, PART_COLOURS, TORSO_CORNERS
 
 if TYPE_CHECKING:
     from zoo.abstract_pose.model import PoseResult
+    from zoo.to_abstract.result import AbstractResult
 
 _LIMB_COLOURS = {end: colour / 255 for (_, end, _), colour in zip(LIMB_PARTS.values(), PART_COLOURS[1:])}
 _COLOURS = np.array([_LIMB_COLOURS.get(name, np.full(3, 0.55)) for name in codes.BONES])
@@ -29,6 +31,22 @@ def plot_prediction(image: np.ndarray, result: "PoseResult") -> Figure:
     bones.imshow(layers.max(0), origin="lower", extent=(-180, 180, -180, 180))
     bones.set(title="Bones (two peaks each)", xlabel="angle in the image (°)", ylabel="tilt from the image plane (°)")
     _draw_pose(figure.add_subplot(1, 4, 4, projection="3d"), result.joints_subject[0], result.viewpoint[0])
+    return figure
+
+
+def plot_stages(photo: Image.Image, abstract: "AbstractResult", result: "PoseResult") -> Figure:
+    """A photo with its keypoints, its abstract image, and the reconstruction."""
+    figure = Figure((13, 4.8), layout="constrained")
+    seen, drawn = (figure.add_subplot(1, 3, place) for place in (1, 2))
+    seen.imshow(ImageOps.contain(photo, (800, 800)), extent=(-0.5, photo.width - 0.5, photo.height - 0.5, -0.5))
+    seen.set(title="Photo", xticks=[], yticks=[], autoscale_on=False)
+    points = np.where(abstract.confidence[0, :, None] > 0, abstract.keypoints[0], np.nan)
+    torso = [TORSO_CORNERS[corner] for corner in (0, 1, 3, 2, 0)]
+    for names, colour in zip((torso, *(limb[:2] for limb in LIMB_PARTS.values())), PART_COLOURS / 255):
+        seen.plot(*points[indices(abstract.names, names)].T, ".-", color=colour, linewidth=2)
+    drawn.imshow(abstract.images[0])
+    drawn.set(title="Abstract image", xticks=[], yticks=[])
+    _draw_pose(figure.add_subplot(1, 3, 3, projection="3d"), result.joints_subject[0], result.viewpoint[0])
     return figure
 
 

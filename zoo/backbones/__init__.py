@@ -1,0 +1,1 @@
+"""Image networks whose published weights can be loaded."""
