@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test
+SOURCE ?= "$(CURDIR)"/dist/camenv-*.whl
+
+.PHONY: demo test installed
 
 demo: .venv/installed
 	$(BIN)/camenv demo --out out
@@ -12,6 +14,13 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Installs the wheel in a clean environment outside the checkout, and uses it offline. SOURCE=git+file://... tries a URL.
+installed: .venv/installed
+	rm -rf dist && $(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && $(PYTHON) -m venv venv \
+	&& venv/bin/pip install --quiet --disable-pip-version-check --constraint "$(CURDIR)/constraints.txt" $(SOURCE) \
+	&& venv/bin/camenv --help >/dev/null && venv/bin/python -I "$(CURDIR)/tests/installed.py"
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

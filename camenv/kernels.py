@@ -12,7 +12,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": True}
 _MICROSECONDS_PER_THREAD = 100  # A shorter share costs more to hand over than it saves.
 
 
@@ -27,7 +27,10 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(**_OPTIONS, **options)(function)
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written to.
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
     # numba checks only a kernel's own file, so after an upgrade it would run old copies of the kernels that it calls.
     index = compiled._cache._cache_file
     index._source_stamp = index._source_stamp, _package_digest()

@@ -55,6 +55,7 @@ def lift(
     person: Annotated[int | None, Option(help="Whom to follow in the first camera. [default: who moves most]")] = None,
     calibration: Annotated[Path | None, Option(help="Known cameras: Anipose, Pose2Sim or Caliscope TOML.")] = None,
     overlay: Annotated[bool, Option("--overlay", help="Also write each video with the result drawn on it.")] = False,
+    any_way_up: Annotated[bool, Option("--any-way-up", help="Accept a person who is upright in no view.")] = False,
     detector: Detector = None,
     force: Force = False,
 ) -> None:
@@ -62,7 +63,7 @@ def lift(
     from recipes.lift import lift
 
     options = {"model": model, "height": height, "person": person, "calibration": calibration}
-    lift(cameras, out, force, joints, image_size, fps, offsets, overlay, detector, **options)
+    lift(cameras, out, force, joints, image_size, fps, offsets, overlay, detector, any_way_up=any_way_up, **options)
 
 
 @app.command()
@@ -161,12 +162,16 @@ def data(
 
 @app.command()
 def benchmark(
-    parts: Annotated[list[str] | None, Argument(help="env, lift, predict or train. [default: all]")] = None,
+    parts: Annotated[
+        list[str] | None, Argument(help="env, files, models, steps, commands; or device. [default: all five]")
+    ] = None,
+    only: Annotated[str, Option(help="Keep the rows whose names hold this.")] = "",
+    seconds: Annotated[float, Option(help="Spent on each figure.")] = 0.5,
 ) -> None:
-    """Time the environment, the models and their training, beside baselines."""
+    """Time every feature at three sizes, with its memory, beside baselines."""
     from recipes.benchmark import benchmark
 
-    benchmark(parts or [])
+    benchmark(parts or [], only, seconds)
 
 
 @app.command()
@@ -190,5 +195,11 @@ def main() -> None:
 
         if not isinstance(error, InputError | OSError):
             raise
-        print(f"camenv: {error}", file=sys.stderr)
-        sys.exit(2)
+        _stop(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
+    except MemoryError:
+        _stop("ran out of memory; close other programs, or give a shorter clip or a smaller batch")
+
+
+def _stop(message: str) -> None:
+    print(f"camenv: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -43,7 +43,7 @@ def evaluate(
     `count` is how many clips, or images, each row is measured on.
     """
     model = find_model(model) if isinstance(model, str) else model
-    sizes = [] if count is None else [whole_number("count", count, 1, 10**7)]
+    sizes: list[Any] = [] if count is None else [whole_number("count", count, 1, 10**7)]
     measure: Any = measure_lifter if hasattr(model, "lift") else _MEASURES.get(type(model))
     if measure is not measure_lifter and (cases or protocol or not measure):
         raise InputError(f"a {type(model).__name__} has no lift method, so it cannot be measured on keypoints")

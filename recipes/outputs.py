@@ -23,6 +23,9 @@ def all_or_none(out: Path, names: Sequence[str], force: bool) -> Iterator[Path]:
     check_free(out, names, force)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as folder:
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        except OSError as error:
+            raise OSError(error.errno, f"{error.strerror or error}, so nothing was written", str(out)) from None
         for name in names:
             Path(folder, name).replace(out / name)

@@ -12,7 +12,7 @@ from PIL import Image
 import zoo
 from camenv import InputError
 from camenv.errors import one_of
-from recipes.video.detectors import Detector, MediaPipe, names_of, people_in
+from recipes.video.detectors import Detector, MediaPipeStill, names_of, people_in
 
 ROUTES = {"detector": "keypoints-to-abstract", "network": "image-to-abstract"}  # And each one's bundled model.
 
@@ -24,7 +24,7 @@ def has_detector() -> bool:
 @dataclass(frozen=True)
 class Route:
     model: zoo.ImageToAbstract | zoo.KeypointsToAbstract
-    detector: Callable[[], Detector] = MediaPipe
+    detector: Callable[[], Detector] = MediaPipeStill
 
     @property
     def name(self) -> str:
@@ -56,7 +56,7 @@ def find_route(route: str | None = None, model: Any = None, detector: Callable[[
         if isinstance(model, str | os.PathLike)
         else model
     )
-    found = Route(model, detector or MediaPipe)
+    found = Route(model, detector or MediaPipeStill)
     if route not in (None, found.name) or (detector and found.name != "detector"):
         raise InputError(f"{model.family} is the {found.name} route's model; leave out --route and --detector")
     return found

@@ -4,7 +4,7 @@ Stage 1 of the abstract-image paper, on people that are rendered afresh for ever
 """
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from recipes.training.photos import Photos
 from recipes.training.pretrained import load_pretrained
 from recipes.training.ranks import Ranks
 from recipes.training.task import Listed, Settings, Task, is_turn_of
+from zoo.backbones.mobilenet import MobileNet
 from zoo.record import Measurement
 from zoo.to_abstract.from_image import ImageToAbstract
 from zoo.to_abstract.network import JOINTS, STRIDE, ImageToAbstractConfig, Prediction
@@ -59,9 +60,9 @@ class ImageToAbstractTask(Task):
         self.photos, backbone = Photos(settings.photos) if settings.photos else None, self.model.network.backbone
         if settings.pretrained and not settings.start:
             load_pretrained(backbone, settings.pretrained)
-        if settings.pretrained and hasattr(backbone, "early_layers"):
+        if settings.pretrained and isinstance(backbone, MobileNet):
             backbone.early_layers().requires_grad_(False)
-        options = {"skeleton": JOINTS, "style": Shaded(settings.loose), "image_size": settings.network.size}
+        options: dict[str, Any] = {"skeleton": JOINTS, "style": Shaded(settings.loose), "image_size": settings.network.size}
         self._envs = {
             rig: camenv.make(views=1, observe=("image", "labels", "occlusion"), motions=data.train, rig=rig, **options)
             for rig in _RIGS

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 import zoo
-from camenv import LIMBS, InputError
+from camenv import LIMBS
 from camenv.body.skeleton import indices
 from camenv.geometry.cameras import arrays_to_rows, rays_rows, rows_to_centres
 from recipes.training.data import TrainingData
@@ -48,18 +48,13 @@ class RigLiftTask(LifterTask):
     model: RigLift
 
     def __init__(self, settings: RigLiftSettings, data: TrainingData) -> None:
-        if settings.start:  # It brings its own sketch.
-            self.settings, self.data, self.model = settings, data, RigLift(settings.network)
-            self._batches = LifterBatches(data, settings, 2 * settings.network.sketch.frames)
-            return
-        if not isinstance(sketch := zoo.from_pretrained(settings.sketch), zoo.PoseIRM):
-            raise InputError(f"sketch must be a poseirm model, and {settings.sketch} is a {sketch.family}")
-        config = settings.network.model_copy(update={"sketch": sketch.config})
-        self.settings, self.data = settings.model_copy(update={"network": config}), data
-        self.model = RigLift(config)
-        self.model.network.sketch.load_state_dict(sketch.network.state_dict())
-        self.model.record = sketch.record
-        self._batches = LifterBatches(data, settings, 2 * sketch.config.frames)
+        sketch = None if settings.start else zoo.load_as(settings.sketch, zoo.PoseIRM)  # `start` brings its own.
+        config = settings.network.model_copy(update={"sketch": sketch.config} if sketch else {})
+        self.settings, self.data, self.model = settings.model_copy(update={"network": config}), data, RigLift(config)
+        self._batches = LifterBatches(data, settings, 2 * config.sketch.frames)
+        if sketch:
+            self.model.network.sketch.load_state_dict(sketch.network.state_dict())
+            self.model.record = sketch.record
 
     def batch(self, step: int, ranks: Ranks) -> dict[str, np.ndarray]:
         """Scenes in a world that is a little off level, and scaled to a body of about average size."""

@@ -13,6 +13,8 @@ SMALL = {
     "poseirm": {"preset": "tiny", "irm": 50, "compare": 4},
     "riglift": {"preset": "tiny", "irm": 50, "compare": 4},
     "abstract-pose": {"preset": "tiny"},
+    "image-to-abstract": {"preset": "tiny"},
+    "keypoints-to-abstract": {"preset": "tiny"},
     "motion": {"width": 16, "layers": 1, "batch": 16},
 }
 
@@ -27,6 +29,9 @@ def gradients(motions, **changes):
             )
             for weight in task.model.parameters():  # Layers that start at zero would block most gradients.
                 weight.data += 0.02 * torch.randn(weight.shape, generator=noise)
+            for layer in task.model.modules():  # Batch normalisation sees only its own process' share.
+                if isinstance(layer, torch.nn.BatchNorm2d):
+                    layer.requires_grad_(False)
             stepper = Stepper(task, ranks)
             stepper.gradients(next(stepper.batches(range(3, 4))))
             found[name] = torch.cat([weight.grad.ravel() for weight in task.model.parameters() if weight.requires_grad])

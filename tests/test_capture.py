@@ -2,7 +2,6 @@ import json
 import shutil
 from dataclasses import replace
 
-import detection_files as files
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -14,6 +13,7 @@ from camenv import LAYOUTS, LIMBS, InputError
 from camenv.body.landmarks import place
 from camenv.body.skeleton import BODY, indices
 from camenv.geometry.metrics import relative_rotation_errors
+from recipes.benchmarks import sample_files as files
 from recipes.capture import lift_files
 from recipes.capture.epipolar import Clock, Series
 from recipes.capture.result import FILES

@@ -1,3 +1,4 @@
+import importlib
 import re
 from types import SimpleNamespace
 
@@ -7,7 +8,6 @@ from PIL import Image
 
 from camenv import LIMBS
 from camenv.geometry.cameras import rows_to_arrays
-from recipes import benchmarks
 from recipes.evaluation.cases import simulated_cases
 
 
@@ -40,10 +40,18 @@ def test_evaluate_takes_a_zoo_model_or_a_users_lifter(command, clips, tmp_path):
     assert float(ours) < 50 < 200 < float(theirs)
 
 
-def test_the_benchmark_reports_ratios(command, monkeypatch):
-    monkeypatch.setattr(benchmarks.seconds_each, "__defaults__", (1, 1, 0.0))
-    status, said = command("benchmark", "env")
-    assert status == 0 and re.search(r"\d +times as fast as OpenCV", said) and "Pendulum-v1" in said
+def test_the_benchmark_reports_sizes_memory_and_ratios(python):
+    said = python("-m", "recipes", "benchmark", "env", "--only", "opencv", "--seconds", 0)
+    megabytes = re.search(r"1 / 64 / 640 images .* \d+ / (\d+) / (\d+) .* times as fast as OpenCV", said)
+    assert int(megabytes[1]) < 100 < int(megabytes[2]) < 200  # 640 images take 120 MB.
+
+
+@pytest.mark.parametrize("part", ["env", "files", "models", "steps"])
+def test_every_benchmark_runs_at_its_smallest_size(part, tmp_path):
+    rows = list(importlib.import_module(f"recipes.benchmarks.{part}").rows(tmp_path))
+    assert len({row.name for row in rows}) == len(rows) > 5
+    for row in rows:
+        row.make(row.sizes[0])()
 
 
 @pytest.mark.parametrize(
@@ -51,10 +59,15 @@ def test_the_benchmark_reports_ratios(command, monkeypatch):
     [
         ("evaluate riglif", "poseirm, riglift"),
         ("evaluate riglift --motions absent", "absent: no such file"),
-        ("demo --model abstract-pose", "does not lift"),
+        ("demo --model abstract-pose", "needs poseirm or riglift"),
         ("train riglift --set depth=3 --out run", "sketch"),
+        ("pose absent.jpg --route network --out out", "absent.jpg: no such file"),
+        ("pose a.jpg --route magic --out out", "detector, network"),
+        ("pose a.jpg --route detector --model image-to-abstract --out out", "network route's model"),
+        ("evaluate riglift --record", "model's folder"),
+        ("evaluate riglift --photos a.json", "image-to-abstract"),
         ("study nothing --out run", "abstract-pose"),
-        ("benchmark nothing", "env, lift"),
+        ("benchmark nothing", "env, files"),
         ("publish riglift nobody", "OWNER/NAME"),
     ],
 )

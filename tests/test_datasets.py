@@ -9,7 +9,6 @@ import dataset_files as files
 import numpy as np
 import pytest
 import torch
-from test_mocap_files import acclaim
 
 import camenv
 import zoo
@@ -17,6 +16,7 @@ from camenv import LIMBS, InputError
 from camenv.body.skeleton import indices
 from camenv.geometry.metrics import aligned_errors
 from camenv.io.pickles import read_pickle
+from recipes.benchmarks.sample_files import acclaim
 from recipes.studies import poseirm
 from recipes.train import train
 from recipes.training.data import load_training_data

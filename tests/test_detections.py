@@ -1,7 +1,6 @@
 import json
 import re
 
-import detection_files as files
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 import camenv
 from camenv import JOINT_NAMES, LAYOUTS, Detections, InputError
 from camenv.body.skeleton import plain_name
+from recipes.benchmarks import sample_files as files
 from recipes.capture.layouts import FILE_LAYOUTS, name_keypoints
 
 NAMES = LAYOUTS["coco17"]

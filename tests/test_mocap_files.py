@@ -5,7 +5,6 @@ import shutil
 from dataclasses import replace
 
 import bvhio
-import detection_files
 import ezc3d
 import numpy as np
 import pytest
@@ -15,9 +14,8 @@ import camenv
 from camenv import LIMBS, Clip, InputError
 from camenv.body.rotations import RIG, solve_rotations
 from camenv.body.skeleton import BODY, indices
-
-ASF = """:units\n length 0.45\n angle deg\n:root\n order TX TY TZ RX RY RZ\n axis XYZ\n:bonedata\n{}:hierarchy\nbegin
-root lhipjoint rhipjoint thorax\nthorax lclavicle rclavicle\n{}end\n"""
+from recipes.benchmarks import sample_files
+from recipes.benchmarks.sample_files import acclaim
 
 
 @pytest.fixture(scope="module")
@@ -28,29 +26,6 @@ def clip(clips):
 def saved(folder, suffix, clip):
     camenv.save_motion(folder / f"take{suffix}", clip)
     return folder / f"take{suffix}"
-
-
-def acclaim(folder):
-    """A T-pose, whose left knee is bent by a right angle in the second frame."""
-    bones, links = {"thorax": ("0 1 0", 9)}, ""
-    for side, x in (("l", 1), ("r", -1)):
-        leg, arm = (
-            [side + name for name in chain.split()]
-            for chain in ("hipjoint femur tibia foot", "clavicle humerus radius")
-        )
-        bones |= dict(zip(leg, [(f"{x} 0 0", 2), ("0 -1 0", 7), ("0 -1 0", 7), ("0 0 1", 2)]))
-        bones |= dict.fromkeys(arm, (f"{x} 0 0", 4))
-        links += "".join(f"{a} {b}\n" for chain in (leg, arm) for a, b in zip(chain, chain[1:]))
-    own = {"ltibia": "axis 0 90 0 XYZ\ndof rz"}  # Its z is the world's x.
-    listed = "".join(
-        f"begin\nname {name}\ndirection {to}\nlength {length}\n{own.get(name, 'axis 0 0 0 XYZ')}\nend\n"
-        for name, (to, length) in bones.items()
-    )
-    (folder / "60.asf").write_text(ASF.format(listed, links))
-    (folder / "60_01.amc").write_text(
-        ":DEGREES\n" + "".join(f"{t + 1}\nroot 0 15.4 0 0 0 0\nltibia {90 * t}\n" for t in (0, 1))
-    )
-    return folder / "60_01.amc"
 
 
 def test_amc_follows_its_skeleton(tmp_path):
@@ -181,7 +156,7 @@ def test_fuzzed_files_load_or_get_a_message(clip, tmp_path):
         tmp_path / "60.asf": readers[amc],
         tmp_path / "a.toml": lambda: camenv.read_calibration(tmp_path / "a.toml"),
     }
-    for write in detection_files.WRITERS:
+    for write in sample_files.WRITERS:
         path = write(tmp_path / write.__name__, frames, LIMBS)
         readers[min(path.iterdir()) if path.is_dir() else path] = lambda path=path: camenv.read_detections(path)
     for path, read in readers.items():

@@ -165,7 +165,7 @@ def test_schedules_rise_and_end_near_zero(kind):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", ["poseirm", "riglift", "abstract-pose"])
+@pytest.mark.parametrize("name", zoo.FAMILIES)
 def test_a_gpu_trains_as_the_cpu_does(name, motion_folder, tmp_path):
     data, losses = load_training_data(motion_folder), []
     for device in ("cpu", "cuda"):

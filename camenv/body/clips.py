@@ -12,6 +12,7 @@ from camenv.body.skeleton import BODY, LIMBS, Names, distinct, indices, joint_na
 from camenv.errors import InputError, number, shaped
 
 FPS_RANGE = (1.0, 2000.0)
+FARTHEST = 1e5  # Metres from the origin.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,18 @@ class Clip:
         leg = np.mean(np.linalg.norm(hip - knee, axis=1) + np.linalg.norm(knee - ankle, axis=1))
         if not 0.15 < leg < 2:
             raise InputError(f"the leg is {leg:.4g} long, where an adult's is 0.83; convert the joints to metres")
+        if (farthest := np.abs(self.joints).max()) > FARTHEST:
+            raise InputError(f"a joint lies {farthest:.3g} m from the origin, so the clip is damaged")
         # Somebody lying down has a level trunk too, but they are on the floor.
         trunk = np.mean(self.joints[:, self.names.index("left_shoulder")] - hip, 0)
         along_y = trunk[1] > 0.4 * leg > 2 * abs(trunk[2]) and np.median(hip[:, 1] - ankle[:, 1]) > 0.6 * leg
         if along_y and not lies_on_floor(hip, ankle, leg, up=2, along=1):
             raise InputError("the person stands along y, but z must be up; turn (x, y, z) into (z, x, y)")
+        axis, lowest = int(np.abs(trunk).argmax()), np.median(self.joints[..., 2].min(1))
+        stretched = abs(trunk[axis]) > 0.4 * leg < abs(np.median((hip - ankle)[:, axis]))
+        if stretched and (not -0.15 < lowest / leg < 1.5 if axis < 2 else trunk[2] < 0 > np.median(hip[:, 2])):
+            way = f"{'-' * int(trunk[axis] < 0)}{'xyz'[axis]}"
+            raise InputError(f"the person stands along {way}, but z must be up, with the floor at 0")
 
 
 def lies_on_floor(hip: np.ndarray, ankle: np.ndarray, leg: float, up: int, along: int) -> bool:

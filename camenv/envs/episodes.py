@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from camenv.envs.control import steer
 from camenv.envs.reward import as_estimator, score
-from camenv.envs.simulator import Arrays, Simulator, add_cameras, check_kinds
+from camenv.envs.simulator import MAX_STEP_BYTES, Arrays, Simulator, add_cameras, check_kinds
 from camenv.errors import InputError, shaped, whole_number
 from camenv.kernels import kernel
 from camenv.scene.scenes import Scenes
@@ -24,6 +24,7 @@ class Episodes:
 
     def __init__(self, simulator: Simulator, observe: str | Sequence[str], estimator: Any, count: int = 1) -> None:
         self.simulator, self.kinds, self.count = simulator, check_kinds(observe), count
+        simulator.check_size(count, 1, self.kinds, MAX_STEP_BYTES)
         self.estimator = as_estimator(estimator, simulator.names, simulator.fps)
         self.observation_space = simulator.observation_space(self.kinds)
         self.action_space: spaces.Space = spaces.Box(-1, 1, (simulator.views, 3), np.float32)

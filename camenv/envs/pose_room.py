@@ -177,14 +177,15 @@ class PoseRoom(gymnasium.Env):
 
     def render(self) -> np.ndarray:
         """One RGB picture: the room in 3D, beside each camera's view with its detections."""
-        return self.draw(self.episodes, 0)
+        return self.draw(self.episodes)[0]
 
-    def draw(self, episodes: Episodes, index: int) -> np.ndarray:
-        scenes, obs = episodes.scenes, episodes.observe(("keypoints",), (index, 0))[0]
-        body, others = (x[index, scenes.now[index]] for x in (scenes.body, scenes.others))
-        setting = Setting(scenes.solids[index], scenes.edges[index], others)
-        cameras = Cameras.from_rows(scenes.rows[index])
-        return draw_room(cameras, body, obs["keypoints"], obs["confidence"], self.joint_names, setting)
+    def draw(self, episodes: Episodes) -> tuple[np.ndarray, ...]:
+        scenes, obs, pictures = episodes.scenes, episodes.observe(("keypoints",))[0], []
+        for i, (keypoints, confidence) in enumerate(zip(obs["keypoints"], obs["confidence"])):
+            body, others = (x[i, scenes.now[i]] for x in (scenes.body, scenes.others))
+            cameras, setting = Cameras.from_rows(scenes.rows[i]), Setting(scenes.solids[i], scenes.edges[i], others)
+            pictures.append(draw_room(cameras, body, keypoints, confidence, self.joint_names, setting))
+        return tuple(pictures)
 
 
 def stream_keys(seed: int) -> list[int]:

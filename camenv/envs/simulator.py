@@ -34,6 +34,7 @@ MotionsLike = str | os.PathLike | Clip | Sequence[Clip] | GeneratedMotions
 KINDS = ("keypoints", "occlusion", "image", "labels", "framing", "cameras", "obstacles")
 _PICTURES = frozenset(KINDS[2:4])
 MAX_BATCH_BYTES = 2**33
+MAX_STEP_BYTES = 2**30  # Lower, as a Gymnasium space holds four arrays of its observation's size.
 _VISIBLE = np.array(VISIBLE, np.uint8)  # Comparing with a Python number takes three times as long.
 _MOTION, _CAMERAS, _DETECTOR, _ERRORS, _ROOM, _PEOPLE = range(6)  # The random streams.
 
@@ -162,12 +163,12 @@ class Simulator:
         }
         return spaces.Dict({key: spaces.Box(*box) for kind in kinds for key, box in boxes[kind].items()})
 
-    def check_size(self, size: int, frames: int, kinds: Iterable[str]) -> None:
+    def check_size(self, size: int, frames: int, kinds: Iterable[str], limit: int = MAX_BATCH_BYTES) -> None:
         per_view = 32 * len(self.names) + 256 + self.image_size**2 * (3 * ("image" in kinds) + ("labels" in kinds))
-        if (total := size * frames * (self.views * per_view + 1024 + 256 * self.room.people)) > MAX_BATCH_BYTES:
+        if (total := size * frames * (self.views * per_view + 1024 + 256 * self.room.people)) > limit:
             raise InputError(
-                f"{size:,} samples of {frames:,} frames need {total / 2**30:,.0f} GiB, and the limit is "
-                f"{MAX_BATCH_BYTES >> 30}; draw smaller batches"
+                f"{size:,} scenes of {frames:,} frames and {self.views} views need {total / 2**30:,.1f} GiB, and the "
+                f"limit is {limit >> 30}; ask for fewer, or for smaller images"
             )
 
     def observe(

@@ -28,7 +28,6 @@ class PoseRoomVector(VectorEnv):
         own = self._env.episodes
         self._episodes = self._env.make_episodes(own.simulator, own.kinds, own.estimator, num_envs)
         self.single_observation_space, self.single_action_space = own.observation_space, own.action_space
-        own.simulator.check_size(num_envs, 1, own.kinds)
         self.observation_space, self.action_space = (
             batch_space(x, num_envs) for x in (own.observation_space, own.action_space)
         )
@@ -75,7 +74,7 @@ class PoseRoomVector(VectorEnv):
         return obs, truth | {f"_{key}": np.ones(self.num_envs, bool) for key in truth}, rewards
 
     def render(self) -> tuple[np.ndarray, ...]:
-        return tuple(self._env.draw(self._episodes, i) for i in range(self.num_envs))
+        return self._env.draw(self._episodes)
 
 
 class ViewSelectVector(PoseRoomVector):

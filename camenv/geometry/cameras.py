@@ -42,6 +42,8 @@ class Cameras:
         if not proper.all():
             raise InputError(f"R must hold rotation matrices, but camera {proper.argmin()} has another kind")
         check_image_size(self.image_size)
+        if (tiny := self.K[:, 0, 0] < 0.02 * self.image_size.max(1)).any():
+            raise InputError(f"camera {tiny.argmax()}'s focal length is {self.K[tiny][0, 0, 0]:.3g}; give K in pixels")
 
     def __len__(self) -> int:
         return len(self.K)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from camenv.body.clips import Clip, lies_on_floor
+from camenv.body.clips import FARTHEST, Clip, lies_on_floor
 from camenv.body.landmarks import ANKLE_HEIGHT, LEG, STATURE, place
 from camenv.body.skeleton import BODY, JOINT_NAMES, LIMBS, indices, plain_name, spellings
 from camenv.errors import InputError
@@ -14,7 +14,7 @@ from camenv.geometry.gaps import bridge_gaps
 INCH = 0.0254
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": INCH, "cmu": INCH / 0.45}
 _LEGS = 0.45, 1.15  # Metres: from a small child's to a very tall adult's.
-_FLOOR_TOLERANCE, _FARTHEST = 0.08, 1e5
+_FLOOR_TOLERANCE = 0.08
 
 # Each joint's names, best first. Rigs name a bone for where it starts, and their 'shoulder' is the collar bone.
 _BONES = {
@@ -60,7 +60,7 @@ def to_clip(points: Mapping[str, np.ndarray], fps: float, up: int, unit: float |
     )
     leg = np.median(sum(np.linalg.norm(joints[:, knees] - joints[:, end], axis=-1) for end in (hips, ankles)))
     joints = joints * (size := metres_per_unit(float(leg), unit))
-    if not np.abs(joints).max() < _FARTHEST:
+    if not np.abs(joints).max() < FARTHEST:
         raise InputError(f"a joint lies {np.abs(joints).max():.3g} m from the origin, so the file is damaged")
     if "pelvis" in names:
         joints[:, names.index("pelvis")] = joints[:, hips].mean(1)

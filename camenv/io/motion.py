@@ -7,7 +7,7 @@ from typing import Any
 
 from camenv.body.clips import Clip, Motions
 from camenv.errors import InputError, one_of
-from camenv.io.datasets import find_dataset, load_dataset
+from camenv.io.datasets import files_under, find_dataset, load_dataset
 from camenv.io.npz import read_npz, write_npz
 
 FORMAT_VERSION = 1
@@ -38,9 +38,8 @@ def load_motions(path: str | os.PathLike, *, mirror: bool = False, vary: bool = 
     path, kinds = Path(path).expanduser(), ", ".join(_READERS)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; motions are 'builtin', a file ({kinds}) or a folder")
-    if find_dataset(path):
+    if find_dataset(path, listed := files_under(path)):
         return Motions((recording.clip for recording in load_dataset(path)), mirror=mirror, vary=vary)
-    listed = path.rglob("[!.]*") if path.is_dir() else [path]
     files = [file for file in listed if file.suffix.lower() in _READERS and file.is_file()]
     if not files:
         raise InputError(f"{path}: {'holds no' if path.is_dir() else 'is not a'} motion file ({kinds})")

@@ -1,93 +1,91 @@
-"""The speed of the models, on one thread, and of their training, on the best device."""
+"""Loading each model and using it. Anipose and MediaPipe are timed too if they are installed."""
 
 import importlib.util
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-import numba
-import torch
-from threadpoolctl import threadpool_limits
+import numpy as np
+from safetensors.torch import load_file
 
 import camenv
 import zoo
-from recipes.benchmarks import seconds_each
+from camenv.io.photos import as_photo
+from recipes.benchmarks.files import recording
+from recipes.benchmarks.timing import Baseline, Job, Row
+from recipes.capture import lift_files
 from recipes.evaluation.cases import simulated_cases
 from recipes.evaluation.peers import Anipose
-from recipes.train import TASKS, make_task
-from recipes.training.data import load_training_data
-from recipes.training.ranks import join_ranks
-from recipes.training.stepper import Stepper
+from recipes.routes import find_route, has_detector
 from zoo.abstract_pose.network import AbstractPoseConfig
+from zoo.to_abstract.network import ImageToAbstractConfig
+
+_FRAMES, _IMAGES, _PHOTOS = (100, 300, 3000), (1, 256, 2560), (1, 4, 40)
+_PAPER: dict[str, Any] = {"backbone": "hrnet", "width": 32}
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    before = torch.get_num_threads(), numba.get_num_threads()
-    torch.set_num_threads(1)
-    numba.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(before[0])
-        numba.set_num_threads(before[1])
+def rows(folder: Path) -> Iterator[Row]:
+    for name in zoo.list_models():
+        reading = Baseline("reading its file", _fixed(load_file, zoo.BUNDLED / name / zoo.hub.WEIGHTS))
+        yield Row(f"load {name}", "model", (1,), _fixed(zoo.from_pretrained, name), reading)
+    anipose = Baseline("Anipose", partial(_lift, "anipose")) if importlib.util.find_spec("aniposelib") else None
+    for name in ("poseirm", "riglift"):
+        yield Row(f"{name}, 4 views", "frames", _FRAMES, partial(_lift, name), anipose if name == "riglift" else None)
+        yield Row(f"{name}, 300 frames", "views", (1, 4, 32), partial(_lift, name, 300))
+    yield Row("lift_files and save, 4 views", "frames", (100, 1800, 18000), partial(_capture, folder))
+    paper = Baseline("the paper's HRNets", lambda n: _predict(zoo.AbstractPose(AbstractPoseConfig(**_PAPER)), n), 2)
+    yield Row("abstract-pose", "images", _IMAGES, lambda n: _predict(zoo.from_pretrained("abstract-pose"), n), paper)
+    yield Row("keypoints-to-abstract", "people", _IMAGES, _from_keypoints)
+    config = ImageToAbstractConfig(**_PAPER, size=256)
+    paper = Baseline("the paper's HRNet", lambda n: _in_boxes(zoo.ImageToAbstract(config), n), 1)
+    yield Row(
+        "image-to-abstract, in boxes",
+        "photos",
+        _PHOTOS,
+        lambda n: _in_boxes(zoo.from_pretrained("image-to-abstract"), n),
+        paper,
+    )
+    for route in ("network", "detector")[: 1 + has_detector()]:
+        yield Row(f"photo to abstract image, {route} route", "photos", _PHOTOS, partial(_photos, route))
 
 
-def measure_lifters() -> Iterator[tuple[str, float]]:
-    """Anipose is timed too if `aniposelib` is installed."""
-    with _one_thread():
-        for frames, count in ((100, 5), (3000, 1)):
-            noise = camenv.DetectorNoise(mishaps=False)
-            cases = list(simulated_cases("builtin", count, frames, rig="h36m", noise=noise))
-            for name in ("poseirm", "riglift"):
-                lifter = zoo.from_pretrained(name)
-                ours = seconds_each(lambda: [case.lifted_by(lifter) for case in cases], count * frames, 3)  # noqa: B023
-                yield f"{name}, 4 views, {frames:,} frames: frames a second", 1 / ours
-            if importlib.util.find_spec("aniposelib"):
-                peer = Anipose()
-                theirs = seconds_each(lambda: [c.lifted_by(peer, cameras=c.cameras) for c in cases], count * frames, 1)  # noqa: B023
-                yield "  times as fast as Anipose", theirs / ours
+def _fixed(function: Callable, *arguments: Any) -> Callable[[int], Job]:
+    return lambda _: partial(function, *arguments)
 
 
-def measure_predict() -> Iterator[tuple[str, float]]:
-    with _one_thread():
-        images = camenv.make(views=1, rig="dome", observe="image").sample(256)[0]["image"][:, 0, 0]
-        ours, paper = (
-            zoo.from_pretrained("abstract-pose"),
-            zoo.AbstractPose(AbstractPoseConfig(backbone="hrnet", width=32)).eval(),
-        )
-        for count in (1, 256):
-            each = seconds_each(partial(ours.predict, images[:count]), count)
-            yield f"abstract-pose, {count} at a time: images a second", 1 / each
-            few = images[: min(count, 8)]
-            yield (
-                "  times as fast as the paper's networks",
-                seconds_each(partial(paper.predict, few), len(few), 2) / each,
-            )
+def _lift(name: str, frames: int, views: int = 0) -> Job:
+    """Without `views`, on Human3.6M's rig."""
+    rig: dict[str, Any] = {"rig": "wide", "views": views} if views else {"rig": "h36m"}
+    (case,) = simulated_cases("builtin", 1, frames, noise=camenv.DetectorNoise(mishaps=False), **rig)
+    if name == "anipose":
+        return lambda: case.lifted_by(Anipose(), cameras=case.cameras)
+    return partial(case.lifted_by, zoo.from_pretrained(name))
 
 
-def measure_training(seconds: float = 10) -> Iterator[tuple[str, float]]:
-    data = load_training_data("builtin")
-    with join_ranks("auto") as ranks:
-        for name, kind in TASKS.items():
-            task = make_task(kind, {}, data)
-            stepper, waited, steps, began, asked = Stepper(task, ranks), 0.0, 0, 0.0, 0.0
-            for step, batch in enumerate(stepper.batches(range(10**6))):
-                arrived = time.perf_counter()
-                stepper.step(batch, 0.1)
-                if stepper.cuda:
-                    torch.cuda.synchronize()
-                if step < task.cycle:  # These compile and warm up.
-                    began = asked = time.perf_counter()
-                    continue
-                waited, steps, asked = waited + arrived - asked, steps + 1, time.perf_counter()
-                if steps % task.cycle == 0 and ranks.agree(asked - began > seconds):
-                    break
-            if ranks.rank == 0:
-                yield (
-                    f"training {name} on {ranks.describe()}: samples a second",
-                    steps * task.settings.batch / (asked - began),
-                )
-                yield "  per cent of the time spent waiting for data", 100 * waited / (asked - began)
+def _capture(folder: Path, frames: int) -> Job:
+    np.save(path := folder / "take.npy", recording(frames, 4))
+    return lambda: lift_files(path, image_size=(1000, 1000)).save(folder / "capture", force=True)
+
+
+def images(count: int, style: str) -> np.ndarray:
+    (env := camenv.make(views=1, rig="dome", observe="image", style=style)).reset(seed=0)
+    return env.sample(count)[0]["image"][:, 0, 0]
+
+
+def _predict(model: Any, count: int) -> Job:
+    return partial(model.eval().predict, images(count, "cube"))
+
+
+def _in_boxes(model: Any, count: int) -> Job:
+    return partial(model.eval().predict, images(count, "shaded"), boxes=[(0, 0, 256, 256)] * count)
+
+
+def _from_keypoints(count: int) -> Job:
+    model, found = zoo.from_pretrained("keypoints-to-abstract"), recording(count, 1)[:, 0]
+    return lambda: model.predict(found[..., :2], found[..., 2], joints="coco17").images
+
+
+def _photos(route: str, count: int) -> Job:
+    reader, photos = find_route(route), [as_photo(image) for image in images(count, "shaded")]
+    return lambda: [reader.read(photo).images for photo in photos]

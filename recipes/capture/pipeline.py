@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ from recipes.capture.sources import read_sources
 from recipes.capture.sync import synchronise
 from recipes.capture.views import View, for_each, make_views
 from recipes.video import Detector, MediaPipe
-from zoo.lifting.lifter import MAX_VIEW_FRAMES, check_pixels
+from zoo.lifting.checks import check_pixels
+from zoo.lifting.lifter import MAX_VIEW_FRAMES
 
 _ROUNDS, _WORTH_ANOTHER = 3, 0.01  # Lifts at most; and the share of a view's frames that must change to lift again.
 
@@ -41,6 +42,7 @@ def lift_files(
     calibration: str | os.PathLike | None = None,
     detector: Callable[[], Detector] = MediaPipe,
     keep: str | os.PathLike | None = None,
+    any_way_up: bool = False,
 ) -> Capture:
     """Lift each camera's video, or its file or folder of detections. The arguments are those of `camenv lift`.
 
@@ -69,7 +71,9 @@ def lift_files(
         for v, view in enumerate(views):
             view.chosen = same_person(views[0], subject, view, result.cameras[[0, v]]) if v else subject.rows
         result = job.settle(try_others=False)
-    detections = job.detections()
+    if calibration is None and not any_way_up:
+        result.check_upright("--any-way-up")
+    detections = job.latest
     reports = describe_views(views, detections, result)
     if calibration is not None:
         if len(views) > 1 and 2 * sum(report.misfits for report in reports) >= len(views):
@@ -89,6 +93,7 @@ class _Job:
     sizes: np.ndarray
     height: float | None
     cameras: Cameras | None = None
+    latest: np.ndarray = field(init=False)  # The detections of the last lift.
 
     def detections(self) -> np.ndarray:
         """The chosen sightings [T, V, J, 3], at the first camera's frames."""
@@ -97,9 +102,10 @@ class _Job:
 
     def lift(self) -> zoo.LiftResult:
         names, fps = [name for name in self.views[0].names if name in JOINT_NAMES], self.views[0].clock.fps
-        found = self.detections()[:, :, indices(self.views[0].names, names)]
+        self.latest = self.detections()
+        found = self.latest[:, :, indices(self.views[0].names, names)]
         options: dict[str, Any] = {"image_size": self.sizes, "fps": fps, "cameras": self.cameras, "height": self.height}
-        return self.lifter.lift(found[..., :2], found[..., 2], joints=names, **options)
+        return self.lifter.lift(found[..., :2], found[..., 2], joints=names, strict=False, **options)
 
     def settle(self, try_others: bool) -> zoo.LiftResult:
         """Lift, and lift again while that changes who is taken for the subject."""

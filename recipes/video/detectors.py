@@ -2,13 +2,17 @@
 
 import importlib
 import warnings
+import weakref
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from camenv import LAYOUTS, InputError
+from camenv.body.skeleton import mirror_indices
 from camenv.errors import one_of, shaped
+
+_TWINS = mirror_indices(LAYOUTS["mediapipe33"])
 
 
 class Detector(Protocol):
@@ -51,6 +55,7 @@ class MediaPipe:
     def __init__(self) -> None:
         # Its own smoothing makes keypoints late, and by a different amount in each view.
         self._pose = from_extra("mediapipe.python.solutions.pose").Pose(smooth_landmarks=False)
+        weakref.finalize(self, self._pose.close)  # Its graph is otherwise never freed.
         warnings.filterwarnings("ignore", "SymbolDatabase.GetPrototype", UserWarning)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -59,3 +64,26 @@ class MediaPipe:
         points = np.array([(point.x, point.y, point.visibility) for point in found.landmark])
         inside = ((points[:, :2] >= 0) & (points[:, :2] <= 1)).all(1, keepdims=True)  # It guesses at the rest.
         return (points * [image.shape[1], image.shape[0], 1] * inside)[None]
+
+
+class MediaPipeStill:
+    """For photos: the median of four readings, as it errs differently on a mirror image and on a second look."""
+
+    joints = MediaPipe.joints
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        readings = []
+        for mirrored in (False, True):
+            detector, shown = MediaPipe(), np.ascontiguousarray(image[:, :: 1 - 2 * mirrored])
+            for person in (*detector(shown), *detector(shown)):
+                person = person[_TWINS] * [-1, 1, 1] + [image.shape[1], 0, 0] if mirrored else person
+                readings.append(np.ma.masked_where(person[:, [2, 2, 2]] <= 0, person))
+        groups = [np.ma.stack([x for x in readings if x is one or _agree(x, one)]) for one in readings]
+        best = sorted(groups, key=lambda group: group[..., 2].filled(0).sum())[-1:]
+        return np.array([np.ma.median(group, 0).filled(0) for group in best])
+
+
+def _agree(reading: np.ma.MaskedArray, other: np.ma.MaskedArray) -> bool:
+    """Whether two readings are of one person, facing one way. A mean of front and back would be neither."""
+    gap, swapped = (abs(x[:, :2] - other[:, :2]).mean() for x in (reading, reading[_TWINS]))
+    return bool(gap < swapped and gap < 0.2 * np.ma.ptp(other[:, :2], 0).max())

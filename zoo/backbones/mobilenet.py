@@ -62,7 +62,7 @@ class MobileNet(nn.Module):
 
     def early_layers(self) -> nn.Sequential:
         """Those down to an eighth. They are most of the cost of training, and what they have learned is general."""
-        return nn.Sequential(self.conv_stem, self.bn1, nn.Hardswish(inplace=True), *self.blocks[:3])
+        return nn.Sequential(self.conv_stem, self.bn1, nn.Hardswish(inplace=True), *list(self.blocks)[:3])
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         early = self.early_layers()

@@ -15,6 +15,7 @@ from camenv.body.skeleton import Names, joint_names, select_joints
 from camenv.errors import number, shaped, whole_number
 from camenv.geometry.cameras import MAX_VIEWS, check_image_size, rows_to_arrays
 from camenv.geometry.triangulation import clean_detections
+from zoo.lifting.checks import check_detections, check_fit, check_upright
 from zoo.model import Model
 
 MAX_VIEW_FRAMES = 8_000_000  # Frames times views: over four hours of eight cameras at 60 fps.
@@ -59,6 +60,10 @@ class LiftResult:
     fps: float
     up: np.ndarray  # [3]: z, unless `cameras=` set the world; then the model's estimate of up in it
 
+    def check_upright(self, option: str) -> None:
+        used = [view for view in range(len(self.cameras)) if view not in getattr(self, "left_out", ())]
+        check_upright(self.joints, tuple(self.names), self.cameras[used], option)
+
 
 class Lifter(Model):
     def lift(
@@ -71,6 +76,7 @@ class Lifter(Model):
         fps: float = 30,
         cameras: Cameras | Sequence[Cameras] | None = None,
         height: float | None = None,
+        strict: bool = True,
     ) -> LiftResult:
         """Lift one person's keypoints [T, V, J, 2], in pixels, from V synchronised cameras.
 
@@ -79,6 +85,8 @@ class Lifter(Model):
         the scale, which is otherwise an average adult's. With `cameras`, fixed or one for each frame, the result is in
         their world. Without, the cameras must stand still; the origin is on the floor under the first frame's pelvis,
         z is up, and +y is the first camera's heading.
+
+        Unless `strict` is false, it refuses cameras that do not fit, and images that seem to be turned or flipped.
         """
         names = joint_names(joints)
         pixels, scores = clean_detections(_to_numpy(keypoints), _to_numpy(confidence))
@@ -91,14 +99,19 @@ class Lifter(Model):
         whole_number("frames times views", frames * views, 1, MAX_VIEW_FRAMES)
         rows = None if cameras is None else _pack(cameras, frames, views)
         sizes = _image_sizes(_to_numpy(image_size), rows, views)
-        _check_detections(pixels, scores, sizes)
+        check_detections(pixels, scores, sizes)
         height = STATURE if height is None else number("height, in metres,", height, 0.3, 3)
         scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
         footage = Footage(
             pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, height
         )
         with torch.inference_mode():
-            return self._lift(footage)
+            result = self._lift(footage)
+        if strict and rows is not None:
+            check_fit(result.joints[:, :count], pixels, scores, rows)
+        elif strict:
+            result.check_upright("strict=False")
+        return result
 
     @abstractmethod
     def _lift(self, footage: Footage) -> LiftResult: ...
@@ -133,24 +146,3 @@ def _image_sizes(image_size: Any, rows: np.ndarray | None, views: int) -> np.nda
     sizes = shaped("image_size", [image_size] * views if one else image_size, views, 2).round().astype(np.int64)
     check_image_size(sizes)
     return sizes
-
-
-def _check_detections(pixels: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> None:
-    """Also drops the odd keypoint that is far outside its image."""
-    if not scores.any():
-        raise InputError("every keypoint is missing, so there is nobody to lift")
-    for view, size in enumerate(sizes):
-        check_pixels(pixels[:, view][scores[:, view] > 0], size, f"view {view}")
-    far = (np.abs(pixels - sizes[:, None] / 2) > 1.5 * sizes[:, None]).any(-1)
-    pixels[far], scores[far] = 0, 0
-
-
-def check_pixels(seen: np.ndarray, size: np.ndarray, view: str) -> None:
-    """Refuse keypoints [N, 2] that cannot be pixels of an image of this size."""
-    if len(seen) and np.abs(seen).max() <= 2 < size.min():
-        raise InputError(f"{view}: its keypoints are all within ±2, so they look normalised; give pixels")
-    if len(seen) and (seen > 1.05 * size).any(1).mean() > 0.3:
-        raise InputError(
-            f"{view}: many of its keypoints lie outside the {size[0]:.0f}x{size[1]:.0f} image, up to "
-            f"{seen[:, 0].max():.0f}x{seen[:, 1].max():.0f}; give the image size as width, then height"
-        )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -50,7 +49,7 @@ class KeypointsToAbstract(Model):
         self.network = OcclusionNetwork(JOINTS, self.config.width, self.config.layers, 2 * len(LIMBS))
 
     def forward(self, keypoints: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The matrix's logits; and the limb joints' depths [N, 12], and the shifts [N, 12, 2] that mend their keypoints."""
+        """The matrix's logits, the limb joints' depths [N, 12], and the shifts [N, 12, 2] that mend them."""
         logits, rest = self.network(keypoints, confidence)
         shifts = 0.5 * rest[:, len(LIMBS) :].unflatten(1, (-1, 2)) * normalise(keypoints, confidence)[1]
         return logits, rest[:, : len(LIMBS)], shifts
@@ -62,7 +61,7 @@ class KeypointsToAbstract(Model):
     def predict(self, keypoints: Any, confidence: Any = None, *, joints: str | Sequence[str]) -> AbstractResult:
         """Keypoints [N, J, 2] in pixels, of one person in each of N views. `joints` is a layout or a list of names.
 
-        The result's limb keypoints are moved towards a likely body, as `abstract-pose` is misled by a detector's errors.
+        The result's limb keypoints are moved towards a likely body, as a detector's errors mislead `abstract-pose`.
         """
         names = joint_names(joints) if isinstance(joints, str) else tuple(map(plain_name, joints))
         if missing := [name for name in LIMBS if name not in names]:

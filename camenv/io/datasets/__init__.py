@@ -18,9 +18,13 @@ _MARKS = {
 }
 
 
-def find_dataset(path: Path) -> tuple[str, list[Path]] | None:
-    """Which data set a file or folder is part of, and the files of it that lie there."""
-    files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+def files_under(path: Path) -> list[Path]:
+    return sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+
+
+def find_dataset(path: Path, files: list[Path] | None = None) -> tuple[str, list[Path]] | None:
+    """Which data set a file or folder is part of, and its files there. `files` saves listing the folder again."""
+    files = files_under(path) if files is None else files
     for name, marks in _MARKS.items():
         wanted = {Path(mark).suffix for mark in marks}
         if found := [x for x in files if x.suffix in wanted and any(x.absolute().match(mark) for mark in marks)]:

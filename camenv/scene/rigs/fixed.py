@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from camenv.errors import whole_number
+from camenv.errors import InputError, whole_number
 from camenv.geometry import lens
 from camenv.geometry.cameras import MAX_VIEWS, Cameras
 from camenv.geometry.vectors import scale, sub
@@ -21,6 +21,10 @@ class FixedRig:
     """The same cameras every time; the subject moves about their world's origin."""
 
     def __init__(self, cameras: Cameras) -> None:
+        if (nearest := np.linalg.norm(cameras.centres, axis=1).min()) > 150:
+            raise InputError(
+                f"the nearest camera is {nearest:.4g} from the origin, where people move; give t in metres"
+            )
         self.rows = cameras.rows()
         self.default_views, self.max_views = len(cameras), min(len(cameras), MAX_VIEWS)
 
