@@ -4,7 +4,8 @@ Stage 1 of the abstract-image paper, on people that are rendered afresh for ever
 """
 
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import torch
@@ -62,11 +63,9 @@ class ImageToAbstractTask(Task):
             load_pretrained(backbone, settings.pretrained)
         if settings.pretrained and isinstance(backbone, MobileNet):
             backbone.early_layers().requires_grad_(False)
-        options: dict[str, Any] = {"skeleton": JOINTS, "style": Shaded(settings.loose), "image_size": settings.network.size}
-        self._envs = {
-            rig: camenv.make(views=1, observe=("image", "labels", "occlusion"), motions=data.train, rig=rig, **options)
-            for rig in _RIGS
-        }
+        make = partial(camenv.make, views=1, observe=("image", "labels", "occlusion"), skeleton=JOINTS)
+        style, size = Shaded(settings.loose), settings.network.size
+        self._envs = {rig: make(rig=rig, motions=data.train, style=style, image_size=size) for rig in _RIGS}
         for env in self._envs.values():
             env.reset(seed=settings.seed)
 

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
+from scipy.signal import find_peaks
 from scipy.spatial.transform import Rotation
 
 import camenv
@@ -17,7 +20,7 @@ from recipes.benchmarks import sample_files as files
 from recipes.capture import lift_files
 from recipes.capture.epipolar import Clock, Series
 from recipes.capture.result import FILES
-from recipes.capture.sync import synchronise
+from recipes.capture.sync import prominent_peaks, synchronise
 from recipes.evaluation.lifters import limbs_of, mpjpe_mm
 
 NAMES, CAMERAS, SIZE = LAYOUTS["body25b"], camenv.h36m_cameras(), (1000, 1000)
@@ -233,3 +236,10 @@ def test_real_footage_needs_only_its_size_and_rate(lift, shared, tmp_path):
     for writer in files.CROWDS:
         paths = [writer(tmp_path / f"{writer.__name__}{v}", frames, NAMES) for v, frames in enumerate(views)]
         np.testing.assert_array_equal(lift(paths, **options).clip.joints, capture.clip.joints)
+
+
+@given(st.integers(0, 2**32), st.integers(3, 200))
+def test_peaks_are_those_that_scipy_finds(seed, count):
+    values = np.abs(np.random.default_rng(seed).normal(size=count).cumsum())
+    expected = find_peaks(values, height=0.5 * values.max(), prominence=0.3 * values.max())[0]
+    assert prominent_peaks(values).tolist() == expected.tolist()

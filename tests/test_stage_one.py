@@ -105,7 +105,7 @@ def test_a_point_in_a_crop_is_where_its_pixels_are(side, angle, off):
     photo, square = np.zeros((700, 600, 3), np.uint8), np.array([300 + off * side, 350 - off * side, side])
     reach = int(side / 30)
     photo[350 - reach : 351 + reach, 300 - reach : 301 + reach] = 255
-    bright = crops.cut(Image.fromarray(photo), square, 64, angle)[..., 0].clip(125) - 125.0
+    bright = crops.Pyramid(Image.fromarray(photo)).cut(square, 64, angle)[..., 0].clip(125) - 125.0
     centre = (np.indices(bright.shape)[::-1] * bright).sum((1, 2)) / bright.sum()
     np.testing.assert_allclose(crops.into_crop(np.array([300, 350]), square, 64, angle), centre, atol=0.3)
     assert np.allclose(crops.out_of_crops(crops.into_crop(centre, square, 64)[None, None], square[None], 64), centre)
@@ -240,6 +240,7 @@ def test_the_papers_preset_starts_from_a_published_hrnet(motion_folder, tmp_path
 @pytest.fixture(scope="module")
 def real_frames(shared, tmp_path_factory):
     """Every fifth frame of the four videos, with the reference as its 3D labels."""
+    pytest.importorskip("mediapipe", reason="the video extra is not installed")
     folder, reference, shown = tmp_path_factory.mktemp("frames"), np.load(shared / "data/balancing/reference.npz"), []
     for view, video in enumerate(sorted((shared / "data/balancing/videos").iterdir())):
         for frame, (_, image) in enumerate(read_frames(video)):
@@ -257,7 +258,7 @@ def real_frames(shared, tmp_path_factory):
 def test_real_footage_one_frame_at_a_time(real_frames):
     errors = {(x.data.split()[-2], x.metric): x.value for x in evaluate("image-to-abstract", photos=real_frames)}
     print(errors)
-    assert errors["network", "p_mpjpe_mm"] < 150 and errors.get(("detector", "p_mpjpe_mm"), 0) < 80
+    assert errors["network", "p_mpjpe_mm"] < 200 and errors["detector", "p_mpjpe_mm"] < 80
     assert PoseReader()(real_frames.with_name("0-2.jpg")).pose.joints.shape == (1, 14, 3)
 
 

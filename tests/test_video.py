@@ -1,3 +1,4 @@
+import itertools
 import sys
 from fractions import Fraction
 
@@ -10,8 +11,11 @@ from test_capture import against
 import camenv
 from camenv import LIMBS
 from camenv.body.skeleton import BODY, indices
+from camenv.geometry.gaps import bridge_gaps
 from recipes.capture import lift_files
+from recipes.capture.sources import read_sources
 from recipes.evaluation.lifters import limbs_of, mpjpe_mm
+from recipes.video import MediaPipe
 from recipes.video.frames import read_frames
 
 CAMERAS, SIZE, SHRINK = camenv.h36m_cameras(), (240, 320), 4
@@ -38,13 +42,13 @@ def film(path, limbs, view, times, turns=0, codec="libx264rgb"):
         stream.codec_context.width, stream.codec_context.height = SIZE[:: 1 - 2 * (turns % 2)]
         stream.codec_context.pix_fmt, stream.codec_context.time_base = "rgb24", Fraction(1, 600)
         stream.set_display_rotation(90 * turns)
-        for time in times:
-            at, image = int(30 * time), Image.new("L", SIZE)
-            pose = limbs[at] + (30 * time - at) * (limbs[at + 1] - limbs[at])
+        for moment in times:
+            at, image = int(30 * moment), Image.new("L", SIZE)
+            pose = limbs[at] + (30 * moment - at) * (limbs[at + 1] - limbs[at])
             for grey, point in zip(GREYS.tolist(), CAMERAS.project(pose)[view] / SHRINK + [-5, 35]):
                 ImageDraw.Draw(image).circle(point.tolist(), 2, grey)
             frame = av.VideoFrame.from_image(image.rotate(-90 * turns, expand=True).convert("RGB"))
-            frame.pts, frame.time_base = round(600 * (time - times[0])), Fraction(1, 600)
+            frame.pts, frame.time_base = round(600 * (moment - times[0])), Fraction(1, 600)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
@@ -109,12 +113,29 @@ def test_without_the_extra_the_message_gives_the_command(videos, command, tmp_pa
     assert status == 2 and "pip install '.[video]'" in said
 
 
+def by_consensus(found, cameras):
+    """Each joint from the most views that agree to within 30 pixels; a detector may swap a view's left and right."""
+    best, joints = np.full(found.shape[::2][:2], np.inf), np.full((len(found), found.shape[2], 3), np.nan)
+    for views in (list(x) for count in (2, 3, 4) for x in itertools.combinations(range(4), count)):
+        placed = camenv.triangulate(found[:, views, :, :2], cameras[views], found[..., 2][:, views])
+        worst = np.linalg.norm(cameras[views].project(np.nan_to_num(placed)) - found[:, views, :, :2], axis=-1).max(1)
+        better = (cost := np.where(worst < 30, worst - 30 * len(views), worst)) < best
+        best[better], joints[better] = cost[better], placed[better]
+    return bridge_gaps(joints)
+
+
 @pytest.mark.filterwarnings("ignore")
-def test_real_footage_through_mediapipe(shared):
+def test_real_footage_through_mediapipe(shared, tmp_path):
     pytest.importorskip("mediapipe", reason="the video extra is not installed")
-    capture, reference = (
-        lift_files(sorted((shared / "data/balancing/videos").iterdir())),
+    videos, reference = (
+        sorted((shared / "data/balancing/videos").iterdir()),
         np.load(shared / "data/balancing/reference.npz"),
     )
+    capture, found = lift_files(videos, keep=tmp_path), np.zeros((100, 4, 12, 3))
     joints_mm, rotation_deg, _ = against(reference, capture)
-    assert joints_mm < 50 and rotation_deg < 3
+    for view, seen in enumerate(read_sources(videos, MediaPipe, tmp_path)):
+        found[seen.frames, view] = seen.people[:, indices(seen.names, LIMBS)]
+    cameras = camenv.Cameras(*(reference[key] for key in ("K", "distortion", "R", "t", "image_size")))
+    same_mm = mpjpe_mm(limbs_of(capture.clip), by_consensus(found, cameras))
+    print(f"{same_mm:.1f} mm from the same detections, triangulated")
+    assert joints_mm < 50 and rotation_deg < 3 and same_mm < 25

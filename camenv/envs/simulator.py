@@ -122,13 +122,15 @@ class Simulator:
         (batch, frames), room = body.shape[:2], self.room
         others, last = np.empty((batch, frames, room.people, *body.shape[2:]), np.float32), np.full(batch, frames - 1)
         solids, edges = np.empty((batch, room.solid_count, 6)), np.empty((batch, room.edge_count, 4))
-        for b in range(batch * (room.solid_count > 0)):
-            own = int(forks(key, _PEOPLE, shared[b : b + 1])[0])
+        owners = forks(key, _PEOPLE, shared).tolist() if room.solid_count else []
+        if room.people:
+            keys = np.concatenate([forks(own, _MOTION, np.arange(room.people)) for own in owners])
+            drawn = draw_windows(self.motions, keys, shared.repeat(room.people), frames, self.fps)
+            others[:] = drawn.reshape(batch, room.people, *drawn.shape[1:]).swapaxes(1, 2)
+        for b, own in enumerate(owners):
             rng = np.random.default_rng(own % 2**64)
             last[b] = room.admit(rng, body[b]) - 1
             if room.people:
-                keys = forks(own, _MOTION, np.arange(room.people))
-                others[b] = draw_windows(self.motions, keys, shared[[b] * room.people], frames, self.fps).swapaxes(0, 1)
                 spread_people(rng, room, body[b], others[b])
         for b in range(0, batch * (room.solid_count > 0), each):
             rng = np.random.default_rng(int(forks(key, _ROOM, numbers[b : b + 1])[0]) % 2**64)

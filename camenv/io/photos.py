@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from camenv.errors import InputError
 from camenv.geometry.cameras import MAX_IMAGE_SIDE
@@ -39,7 +39,9 @@ def _upright(image: Image.Image) -> Image.Image:
             f"the photo is {image.width}x{image.height}; a side must have {MIN_SIDE} to {MAX_IMAGE_SIDE:,} pixels, "
             f"and the whole at most {MAX_PIXELS:,}"
         )
-    image = ImageOps.exif_transpose(image)
+    image.load()
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:  # Pillow would copy even an upright one.
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:

@@ -1,5 +1,6 @@
 """Rooms: a user's own floor plan, and presets that are furnished anew around each scene."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from camenv.errors import InputError, number, one_of, whole_number
+from camenv.geometry.vectors import turn
+from camenv.kernels import kernel
 
 MAX_OBSTACLES, MAX_EDGES, MAX_PEOPLE = 256, 8192, 16
 ELBOW_ROOM = 0.4  # Metres between the pelvis and anything solid.
@@ -40,25 +43,47 @@ class Preset(Furnisher):
         self.widths, self.heights = widths, heights
 
     def furnish(self, rng: np.random.Generator, paths: np.ndarray) -> Packed:
-        tries, paths = 4 * self.solid_count, paths[:: len(paths) // 200 + 1].astype(float)
-        middle, half = (paths.max(0) + paths.min(0)) / 2, np.ptp(paths, axis=0) / 2
-        halves, spots = (
-            rng.uniform(*self.widths, (tries, 1, 2)) / 2,
-            middle + (half + 3.8) * rng.uniform(-1, 1, (tries, 2)),
-        )
-        cos, sin = np.cos(turns := rng.uniform(0, np.pi, tries)), np.sin(turns)
-        boxes = spots[:, None] + (_SQUARE * halves) @ np.stack([cos, sin, -sin, cos], 1).reshape(-1, 2, 2)
-        gaps = np.linalg.norm(spots[:, None] - paths, axis=-1).min(1) - np.linalg.norm(halves[:, 0], axis=1)
-        chosen = np.flatnonzero(gaps > 1.5 * ELBOW_ROOM)[: self.solid_count - 1]
-        rings = np.concatenate([[middle + _SQUARE * (half + rng.uniform(4.5, 6, 2))], boxes[chosen]])
-        solids, edges, count = np.zeros((self.solid_count, 6)), np.zeros((self.edge_count, 4)), len(rings)
-        edges[: 4 * count] = np.concatenate([rings, np.roll(rings, -1, 1)], -1).reshape(-1, 4)
-        radii, heights = (
-            np.linalg.norm(rings[:, 0] - rings[:, 2], axis=1) / 2,
-            np.r_[3.2, rng.uniform(*self.heights, count - 1)],
-        )
-        solids[:count] = np.c_[4 * np.arange(count), 4 * np.arange(count) + 4, rings.mean(1), radii, heights]
+        tries, solids, edges = 4 * self.solid_count, np.zeros((self.solid_count, 6)), np.zeros((self.edge_count, 4))
+        boxes = rng.uniform(*self.widths, (tries, 2)) / 2, rng.uniform(-1, 1, (tries, 2)), rng.uniform(0, np.pi, tries)
+        walls, heights = rng.uniform(4.5, 6, 2), rng.uniform(*self.heights, self.solid_count)
+        _lay_out(paths[:: len(paths) // 200 + 1].astype(float), *boxes, walls, heights, solids, edges)
         return solids, edges
+
+
+@kernel
+def _lay_out(
+    paths: np.ndarray,
+    halves: np.ndarray,
+    spots: np.ndarray,  # From −1 to 1 across the floor.
+    turns: np.ndarray,
+    walls: np.ndarray,
+    heights: np.ndarray,
+    solids: np.ndarray,
+    edges: np.ndarray,
+) -> None:
+    """The walls, and then the first boxes that leave the paths free."""
+    left, right, near, far = paths[:, 0].min(), paths[:, 0].max(), paths[:, 1].min(), paths[:, 1].max()
+    middle, half, count = ((left + right) / 2, (near + far) / 2), ((right - left) / 2, (far - near) / 2), 1
+    _write_rectangle(0, middle, (half[0] + walls[0], half[1] + walls[1]), 0.0, 3.2, solids, edges)
+    for i in range(len(spots)):
+        x, y, gap = middle[0] + (half[0] + 3.8) * spots[i, 0], middle[1] + (half[1] + 3.8) * spots[i, 1], 1e9
+        for step in range(len(paths)):
+            gap = min(gap, math.hypot(x - paths[step, 0], y - paths[step, 1]))
+        if gap - math.hypot(halves[i, 0], halves[i, 1]) > 1.5 * ELBOW_ROOM and count < len(solids):
+            _write_rectangle(count, (x, y), (halves[i, 0], halves[i, 1]), turns[i], heights[count - 1], solids, edges)
+            count += 1
+
+
+@kernel
+def _write_rectangle(
+    k: int, centre: tuple, half: tuple, angle: float, height: float, solids: np.ndarray, edges: np.ndarray
+) -> None:
+    for i in range(4):
+        x, y, _ = turn((_SQUARE[i, 0] * half[0], _SQUARE[i, 1] * half[1], 0.0), math.cos(angle), math.sin(angle))
+        edges[4 * k + i, 0] = edges[4 * k + (i + 3) % 4, 2] = centre[0] + x
+        edges[4 * k + i, 1] = edges[4 * k + (i + 3) % 4, 3] = centre[1] + y
+    for column, value in enumerate((4.0 * k, 4.0 * k + 4, centre[0], centre[1], math.hypot(half[0], half[1]), height)):
+        solids[k, column] = value
 
 
 class Room(Furnisher):
@@ -108,13 +133,13 @@ class Room(Furnisher):
         shapely.prepare(self._free)
         path, best = body[:, 0, 0] + 1j * body[:, 0, 1], (-1, 1, 0j)
         for attempt in range(64):  # The last starts on the free spot itself.
-            turn = np.exp(1j * attempt * rng.uniform(0, 2 * np.pi))
+            spin = np.exp(1j * attempt * rng.uniform(0, 2 * np.pi))
             shift = complex(*self.home) + (
-                0.08 * attempt * complex(*rng.standard_normal(2)) if attempt < 63 else -turn * path[0]
+                0.08 * attempt * complex(*rng.standard_normal(2)) if attempt < 63 else -spin * path[0]
             )
-            moved = turn * path + shift
+            moved = spin * path + shift
             free = np.append(shapely.intersects_xy(self._free, moved.real, moved.imag), False).argmin()
-            if (best := max(best, (int(free), turn, shift), key=lambda x: x[0]))[0] == len(path):
+            if (best := max(best, (int(free), spin, shift), key=lambda x: x[0]))[0] == len(path):
                 break
         moved = best[1] * (body[..., 0] + 1j * body[..., 1]) + best[2]
         body[..., 0], body[..., 1] = moved.real, moved.imag

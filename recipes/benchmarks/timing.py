@@ -59,6 +59,6 @@ def _measure_pending(budget: float, threaded: bool) -> Cost:
         while not calls or time.perf_counter() - start < budget / 5:
             if isinstance(cost := _pending[0](), Cost):
                 return cost
-            calls += 1
+            cost, calls = None, calls + 1  # A result that was kept would count towards the next call's memory.
         times.append((time.perf_counter() - start) / calls)
     return Cost(min(times), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / MEGABYTE)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import percentile_filter, uniform_filter1d
-from scipy.signal import find_peaks
 
 from recipes.capture.epipolar import RATE, Clock, Series, clock_equations, scan_lags
 
@@ -125,9 +124,7 @@ def _search(known: Known, series: Series, given: Clock, times: np.ndarray, move:
             around = percentile_filter(level, 60, _AROUND * RATE + 1, mode="reflect")
             depths[usable] += (around - level) * seconds / (seconds + _LUCK) / len(known)
     near = (np.abs(starts - given.start) < NEAR) & (not apart)
-    peaks = (
-        find_peaks(depths, height=0.5 * depths.max(), prominence=0.3 * depths.max())[0] if move else np.array([reach])
-    )
+    peaks = prominent_peaks(depths) if move else np.array([reach])
     peaks = peaks[np.argsort(-depths[peaks] - near[peaks])][:_CANDIDATES]
     if not len(peaks):
         return Match(given)
@@ -172,3 +169,13 @@ def _follow_drift(known: Known, series: Series, clock: Clock, window: np.ndarray
     spread = np.sqrt(np.linalg.inv(normal[:, :2] + 1e-6 * np.eye(2))[1, 1])
     change = abs(found.fps / clock.fps - 1)
     return found if change > _SIGMAS * spread and change * len(series.points) > 0.5 else clock
+
+
+def prominent_peaks(values: np.ndarray) -> np.ndarray:
+    """Those over half of the highest value, that stand 0.3 of it clear. Importing `scipy.signal` takes a second."""
+
+    def fall(side: np.ndarray) -> float:
+        return side[0] - side[np.maximum.accumulate(side) <= side[0]].min()
+
+    tops = 1 + np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values.max() / 2))
+    return np.array([i for i in tops if min(fall(values[i:]), fall(values[i::-1])) >= 0.3 * values.max()], int)

@@ -47,7 +47,7 @@ def _crop(example: Example, rng: np.random.Generator, size: int, loose_share: fl
     square[2] /= fill
     square[:2] += square[2] * (abs(1 - fill) / 2 + 0.03) * rng.uniform(-1, 1, 2)
     angle, solid = rng.normal() * (0.3 if loose else 0.1), example.limbs is not None
-    image = crops.cut(example.photo, square, size, angle) * rng.uniform(0.9, 1.1, 3) * rng.uniform(0.7, 1.2)
+    image = crops.Pyramid(example.photo).cut(square, size, angle) * rng.uniform(0.9, 1.1, 3) * rng.uniform(0.7, 1.2)
     keypoints = crops.into_crop(example.keypoints, square, size, angle)
     depths = np.zeros(len(LIMBS)) if example.limbs is None else limbs_from_hips(example.limbs, LIMBS)[:, 2]
     occlusion = np.zeros((PART_COUNT, PART_COUNT)) if example.occlusion is None else example.occlusion

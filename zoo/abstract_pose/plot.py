@@ -55,7 +55,7 @@ def _draw_pose(axes: Any, joints: np.ndarray, viewpoint: np.ndarray) -> None:
         axes.plot(*joints[[start, end]].T, color=0.85 * colour, linewidth=3)
     towards = 0.8 * codes.angles_to_direction(viewpoint)
     axes.quiver(0, 0, 0, *towards, color="black", arrow_length_ratio=0.15, linewidth=1)
-    axes.text(*1.1 * towards, "camera")
+    axes.text(*towards + np.array([0, 0, 0.1]), "camera", ha="center")
     span, ticks = (-0.9, 0.9), (-0.5, 0, 0.5)
     axes.set(title="Pose in the subject's axes (m)", xlabel="forward", ylabel="left", box_aspect=(1, 1, 1))
     axes.set(xlim=span, ylim=span, zlim=span, xticks=ticks, yticks=ticks, zticks=ticks)

@@ -9,25 +9,25 @@ ROOM = 1.22  # A square's side over that of its keypoints' box, as the network m
 _GREY = (118, 118, 118)
 
 
-def cut(photo: Image.Image, square: np.ndarray, size: int, angle: float = 0.0) -> np.ndarray:
-    """[size, size, 3], averaged down rather than sampled, and grey beyond the photo's edges."""
-    (x, y, side), cos, sin = square, math.cos(angle), math.sin(angle)
-    finer = min(4, math.ceil(side / size))
-    step = side / size / finer
-    if (shrink := int(step)) > 1:
-        photo, x, y, side, step = (
-            photo.reduce(shrink),
-            (x + 0.5) / shrink - 0.5,
-            (y + 0.5) / shrink - 0.5,
-            side / shrink,
-            step / shrink,
+class Pyramid:
+    """A photo, and its halves, quarters and so on as they are needed; so a crop costs the same from any photo."""
+
+    def __init__(self, photo: Image.Image) -> None:
+        self.size, self._levels = photo.size, [photo]
+
+    def cut(self, square: np.ndarray, size: int, angle: float = 0.0) -> np.ndarray:
+        """[size, size, 3], averaged down rather than sampled, and grey beyond the photo's edges."""
+        level = max(0, math.ceil(math.log2(square[2] / size / 3)))
+        while len(self._levels) <= level:
+            self._levels.append(self._levels[-1].reduce(2))
+        (x, y, side), cos, sin = np.add(square, [0.5, 0.5, 0]) / 2**level, math.cos(angle), math.sin(angle)
+        finer = math.ceil(side / size)
+        step, corner = side / size / finer, (x - side / 2 * (cos - sin), y - side / 2 * (sin + cos))
+        matrix = step * cos, -step * sin, corner[0], step * sin, step * cos, corner[1]
+        whole = self._levels[level].transform(
+            (finer * size,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=_GREY
         )
-    corner = x + 0.5 - side / 2 * (cos - sin), y + 0.5 - side / 2 * (sin + cos)
-    matrix = step * cos, -step * sin, corner[0], step * sin, step * cos, corner[1]
-    whole = photo.transform(
-        (finer * size,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR, fillcolor=_GREY
-    )
-    return np.asarray(whole.reduce(finer))
+        return np.asarray(whole.reduce(finer))
 
 
 def into_crop(points: np.ndarray, square: np.ndarray, size: int, angle: float = 0.0) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
 from camenv import LIMBS, InputError
@@ -74,11 +73,11 @@ class ImageToAbstract(Model):
         if not len(listed):
             raise InputError("the list of photos is empty")
         corners = [None] * len(listed) if boxes is None else shaped("boxes", boxes, len(listed), 4).reshape(-1, 2, 2)
-        found = [self._find(as_photo(photo), box) for photo, box in zip(listed, corners)]
+        found = [self._find(crops.Pyramid(as_photo(photo)), box) for photo, box in zip(listed, corners)]
         keypoints, confidence, occlusion = (np.stack(part).astype(np.float32) for part in zip(*found))
         return AbstractResult(keypoints, confidence, list(JOINTS), occlusion)
 
-    def _find(self, photo: Image.Image, box: np.ndarray | None) -> _Sighting:
+    def _find(self, photo: crops.Pyramid, box: np.ndarray | None) -> _Sighting:
         if box is None:
             square = self._search(photo)
         elif (box[1] > box[0]).all() and np.abs(box).max() < 4 * max(photo.size):
@@ -90,22 +89,23 @@ class ImageToAbstract(Model):
         somebody = box is not None or best.score >= _SOMEBODY
         return best._replace(confidence=best.confidence * (inside & (best.confidence >= _SEEN) & somebody))
 
-    def _search(self, photo: Image.Image) -> np.ndarray:
+    def _search(self, photo: crops.Pyramid) -> np.ndarray:
         """Look at ever smaller tiles, and more closely at the best of them, until somebody is clearly seen."""
         closer: list[_Sighting] = []
         for level in range(_LEVELS):
             glances = sorted(self._read(photo, crops.tiles(*photo.size, level)), key=lambda x: -x.score)
             closer += self._read(photo, [glance.square for glance in glances[:_CANDIDATES]])
-            if max(sighting.score for sighting in closer) >= _SURE:
+            if (best := max(sighting.score for sighting in closer)) >= _SURE:
                 break
-        return max(closer, key=lambda sighting: sighting.score * sighting.square[2] ** 0.25).square
+        people = [sighting for sighting in closer if sighting.score >= min(best, max(_SOMEBODY, best / 2))]
+        return max(people, key=lambda sighting: sighting.score * sighting.square[2]).square
 
     @torch.inference_mode()
-    def _read(self, photo: Image.Image, squares: Sequence | np.ndarray, both_ways: bool = False) -> list[_Sighting]:
+    def _read(self, photo: crops.Pyramid, squares: Sequence | np.ndarray, both_ways: bool = False) -> list[_Sighting]:
         size, found = self.config.size, list[_Sighting]()
         for first in range(0, len(squares), _AT_ONCE):
             some = np.array(squares[first : first + _AT_ONCE])
-            images = torch.from_numpy(np.stack([crops.cut(photo, square, size) for square in some])).to(self.device)
+            images = torch.from_numpy(np.stack([photo.cut(square, size) for square in some])).to(self.device)
             heatmaps, logits = self(torch.cat([images, images.flip(2)]) if both_ways else images)[:2]
             occlusion, count = logits.sigmoid(), len(some)
             if both_ways:
