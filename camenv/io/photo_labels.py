@@ -50,7 +50,7 @@ def _read_coco(path: Path) -> list[LabelledPhoto]:
         folder = _photo_folder(path, _relative(content["images"][0]["file_name"]))
         for label in content["annotations"]:
             names, image = layouts[label["category_id"]], images[label["image_id"]]
-            if label.get("iscrowd") or not label.get("keypoints"):
+            if int(label.get("iscrowd") or 0) or not label.get("keypoints"):
                 continue
             if len(label["keypoints"]) != 3 * len(names):
                 raise InputError(
@@ -63,7 +63,7 @@ def _read_coco(path: Path) -> list[LabelledPhoto]:
                 keypoints, given = np.where(known[:, None], points[:, :2], np.nan), label.get("bbox")
                 box = (
                     shaped("bbox", given, 4).reshape(2, 2).cumsum(0)
-                    if given and min(given[2:]) > 0
+                    if given and all(float(x or 0) > 0 for x in given[2:])
                     else _box(keypoints)
                 )
                 people.append(LabelledPhoto(folder / _relative(image["file_name"]), size, names, keypoints, box))
