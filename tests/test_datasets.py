@@ -5,7 +5,6 @@ import pickle
 import threading
 import zipfile
 
-import dataset_files as files
 import numpy as np
 import pytest
 import torch
@@ -16,6 +15,7 @@ from camenv import LIMBS, InputError
 from camenv.body.skeleton import indices
 from camenv.geometry.metrics import aligned_errors
 from camenv.io.pickles import read_pickle
+from recipes.benchmarks import sample_datasets as files
 from recipes.benchmarks.sample_files import acclaim
 from recipes.studies import poseirm
 from recipes.train import train
@@ -99,6 +99,12 @@ def test_a_pickle_runs_nothing(tmp_path):
     with pytest.raises(InputError, match=r"data_3d_h36m.npz: its pickle asks for \w+.mkdir"):
         camenv.load_motions(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("content", [b"]r\xff\xff\xff\x7f.", b"\x96" + (2**35).to_bytes(8, "little") + b"."])
+def test_a_pickle_that_claims_much_memory_is_refused(content):
+    with pytest.raises(ValueError, match=r"numbers an object|only 1 remain"):
+        read_pickle(content)
 
 
 @pytest.mark.parametrize("protocol", range(6))

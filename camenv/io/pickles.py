@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import pickletools
 import re
 import zipfile
 from pathlib import Path
@@ -70,6 +71,10 @@ class _Unpickler(pickle.Unpickler):
 
 def read_pickle(content: bytes) -> Any:
     """Call it while `reading` a file. Pickles from Python 2 are read too."""
+    # The unpickler allocates whatever a length or an object's number claims. This walk checks lengths on its way.
+    for count, (operation, argument, _) in enumerate(pickletools.genops(content)):
+        if operation.name.endswith("PUT") and int(argument or 0) > count:
+            raise ValueError(f"it numbers an object {argument:,}")
     try:
         found = _Unpickler(io.BytesIO(content), encoding="latin1").load()
     except pickle.UnpicklingError as error:

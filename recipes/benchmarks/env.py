@@ -47,7 +47,8 @@ def rows(folder: Path) -> Iterator[Row]:
     yield Row("sample 1", "frames", (1, 900, 9000), partial(_sample, 1))
     for argument, names in {"rig": [*RIGS], "noise": [*NOISES], "room": [*ROOMS]}.items():
         for name in names:
-            windows = partial(_sample, frames=27, **{argument: name})
+            options: dict[str, Any] = {argument: name}
+            windows = partial(_sample, frames=27, **options)
             yield Row(f"sample 27 frames, {name} {argument}", "samples", _BATCHES, windows)
     clearing = Baseline("clearing them", lambda n: partial(np.ones((n, SIZE, SIZE, 3), np.uint8).fill, 0))
     images = partial(_sample, views=1, observe=("image", "occlusion"))

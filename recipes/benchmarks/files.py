@@ -12,7 +12,7 @@ from PIL import Image
 import camenv
 from camenv.io.atomic import atomic_write
 from camenv.io.photos import as_photo
-from recipes.benchmarks import sample_files
+from recipes.benchmarks import sample_datasets, sample_files
 from recipes.benchmarks.timing import Baseline, Job, Row
 
 _FRAMES = 30, 1800, 18000
@@ -31,6 +31,10 @@ def rows(folder: Path) -> Iterator[Row]:
 
     def detections(writer: Callable, frames: int) -> Job:
         return partial(camenv.read_detections, writer(fresh(), recording(frames, 1), camenv.LAYOUTS["coco17"]))
+
+    def dataset(name: str, frames: int) -> Job:
+        getattr(sample_datasets, name)(root := fresh().parent, _clip(frames).joints)
+        return partial(camenv.load_dataset, root)
 
     def photo(megapixels: int) -> Job:
         image = camenv.make(views=1, observe="image", style="shaded").sample(1)[0]["image"][0, 0, 0]
@@ -52,6 +56,8 @@ def rows(folder: Path) -> Iterator[Row]:
     yield Row("read motion, .amc", "frames", _FRAMES, acclaim, parsing)
     for writer in sample_files.WRITERS:
         yield Row(f"read detections, {writer.__name__}", "frames", _FRAMES, partial(detections, writer), parsing)
+    for name in ("h36m", "totalcapture", "mpi_inf", "pw3d"):
+        yield Row(f"read a data set, {name}", "frames a take", (30, 300, 3000), partial(dataset, name))
     yield Row("read a photo", "megapixels", (1, 12, 120), photo)
     yield Row("write and read a calibration", "views", (1, 4, 32), calibration)
 

@@ -15,7 +15,6 @@ from zoo.abstract_pose.shapes import FEATURES
 from zoo.layers import Block, head
 from zoo.record import Config
 
-BONE_COUNT = len(codes.BONES)
 _PART_ENDING_AT = {end: part for part, (_, end, _) in enumerate(LIMB_PARTS.values(), 1)}
 _TRUNK = [name for name in codes.BONES if name not in _PART_ENDING_AT]
 # The heads give the trunk's bones, then the limbs' in the order of the parts, then the viewpoint.

@@ -1,6 +1,9 @@
 """Small files in the layouts of the licensed data sets. Each takes h36m17 joints [T, 17, 3] with z up."""
 
 import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -18,21 +21,22 @@ EIGHT = camenv.dome_cameras()[5 * 64 : 6 * 64 : 8]
 TO_Y_UP = [1, 2, 0]
 
 
-def detect(cameras, joints, names=H36M):
+def detect(cameras: camenv.Cameras, joints: np.ndarray, names: Sequence[str] = H36M) -> np.ndarray:
     pixels = cameras.project(place(joints, H36M, names))
     return (pixels + np.random.default_rng(0).normal(0, 2, pixels.shape)).astype(np.float32)
 
 
-def h36m(folder, joints):
+def h36m(folder: Path, joints: np.ndarray) -> None:
     full = np.zeros((len(joints), 32, 3), np.float32)
     full[:, [0, 1, 2, 3, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 25, 26, 27]] = joints
     seen = list(detect(FOUR, np.r_[joints, joints[-2:]]).swapaxes(0, 1))
     for file, key, take in (("3d_h36m", "positions_3d", full), ("2d_h36m_cpn_ft_h36m_dbb", "positions_2d", seen)):
         takes = {subject: dict.fromkeys(("Walking", "Walking 1", "Photo"), take) for subject in ("S1", "S5", "S9")}
-        np.savez_compressed(folder / f"data_{file}.npz", **{key: takes}, metadata={"num_joints": 17})
+        members: dict[str, Any] = {key: takes, "metadata": {"num_joints": 17}}
+        np.savez_compressed(folder / f"data_{file}.npz", **members)
 
 
-def totalcapture(folder, joints):
+def totalcapture(folder: Path, joints: np.ndarray) -> None:
     bones = {
         "Hips": "pelvis",
         **dict.fromkeys(("Spine", "Spine1", "Spine2", "Spine3"), "spine"),
@@ -61,7 +65,7 @@ def totalcapture(folder, joints):
     np.savetxt(folder / "calibration.cal", rows, header="8 1", comments="")
 
 
-def mpi_inf(folder, joints):
+def mpi_inf(folder: Path, joints: np.ndarray) -> None:
     order = [10, 8, 14, 15, 16, 11, 12, 13, 1, 2, 3, 4, 5, 6, 0, 7, 9]
     in_camera = 1000 * (joints[:, order] @ FOUR.R[0].T + FOUR.t[0])
     full, lines = np.zeros((len(joints), 28, 3)), ["Skeletool Camera Calibration File V1.0"]
@@ -85,7 +89,7 @@ def mpi_inf(folder, joints):
         file["annot3"], file["valid_frame"] = in_camera[:, None], (np.arange(len(joints)) != 10)[:, None] * 1.0
 
 
-def pw3d(folder, joints):
+def pw3d(folder: Path, joints: np.ndarray) -> None:
     smpl, poses = np.zeros((len(joints), 24, 3)), np.tile(np.eye(4), (len(joints), 1, 1))
     smpl[:, [0, 2, 5, 8, 1, 4, 7, 6, 12, 15, 16, 18, 20, 17, 19, 21]] = np.delete(joints, 10, 1)[..., TO_Y_UP]
     smpl[:, 10:12], moving = smpl[:, 7:9], [camenv.dome_cameras()[64 + t // 20] for t in range(len(joints))]
