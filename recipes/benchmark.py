@@ -39,8 +39,8 @@ def _print(*cells: str) -> None:
 
 def _cells(row: Row, budget: float) -> list[str]:
     """Growth is the time for each item at the largest size, over that at the usual one."""
-    if row.unit:
-        row.make(row.sizes[0])()  # Kernels are loaded here, once for all sizes.
+    if row.warm:
+        row.make(row.sizes[0])()
     costs = [measure(row.make(size), budget, row.threaded) for size in row.sizes]
     growth = [b.seconds / a.seconds * m / n for a, b, m, n in zip(costs[1:], costs[2:], row.sizes[1:], row.sizes[2:])]
     beside = ""

@@ -27,7 +27,7 @@ _STEP = "import camenv; env = camenv.make(); env.reset(); env.step(env.action_sp
 _COMMANDS = (
     "--help",
     "demo",
-    "pose photo.png --route network --out out",
+    "pose photo.png --route network --out out --force",
     "train poseirm --steps 1 --set checks=1 --out out",
     "evaluate riglift --count 1",
     "publish riglift owner/name --dry-run",
@@ -43,7 +43,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
     def once(name: str, *words: str, cold: bool = False, beside: str = "") -> Row:
         baseline = Baseline(beside, lambda _: python("-c", beside)) if beside else None
-        return Row(name, "", (1,), lambda _: python(*words, cold=cold), baseline)
+        return Row(name, "", (1,), lambda _: python(*words, cold=cold), baseline, warm=not cold)
 
     def lift(frames: int, cold: bool = False) -> Job:
         words = ["-m", "recipes", "lift", "take.npy", "--image-size", "1000x1000", "--out", "out", "--force"]
@@ -58,7 +58,7 @@ def rows(folder: Path) -> Iterator[Row]:
         yield once(f"camenv {command.split()[0]}", "-m", "recipes", *command.split(), beside=beside)
     for job in ("recipes.study", "recipes.cmu"):
         yield once(f"start-up of {job}", "-c", f"import {job}")
-    yield Row("camenv lift, cold", "", (1,), lambda _: lift(100, cold=True))
+    yield Row("camenv lift, cold", "", (1,), lambda _: lift(100, cold=True), warm=False)
     yield Row("camenv lift, 4 views", "frames", (100, 1800, 18000), lift)
 
 

@@ -17,7 +17,8 @@ from recipes.benchmarks.timing import Baseline, Job, Row
 from recipes.capture import lift_files
 from recipes.evaluation.cases import simulated_cases
 from recipes.evaluation.peers import Anipose
-from recipes.routes import find_route, has_detector
+from recipes.pose import PoseReader
+from recipes.routes import has_detector
 from zoo.abstract_pose.network import AbstractPoseConfig
 from zoo.to_abstract.network import ImageToAbstractConfig
 
@@ -47,7 +48,8 @@ def rows(folder: Path) -> Iterator[Row]:
         paper,
     )
     for route in ("network", "detector")[: 1 + has_detector()]:
-        yield Row(f"photo to abstract image, {route} route", "photos", _PHOTOS, partial(_photos, route))
+        warm = route == "network"  # MediaPipe does not survive a fork.
+        yield Row(f"photo to pose, {route} route", "megapixels", (1, 12, 120), partial(_photo, route), warm=warm)
 
 
 def _fixed(function: Callable, *arguments: Any) -> Callable[[int], Job]:
@@ -86,6 +88,6 @@ def _from_keypoints(count: int) -> Job:
     return lambda: model.predict(found[..., :2], found[..., 2], joints="coco17").images
 
 
-def _photos(route: str, count: int) -> Job:
-    reader, photos = find_route(route), [as_photo(image) for image in images(count, "shaded")]
-    return lambda: [reader.read(photo).images for photo in photos]
+def _photo(route: str, megapixels: int) -> Job:
+    photo = as_photo(images(1, "shaded")[0]).resize((round(1000 * megapixels**0.5),) * 2)
+    return partial(PoseReader(route), photo)

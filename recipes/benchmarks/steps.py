@@ -22,7 +22,8 @@ _SIDE = 512
 def rows(folder: Path) -> Iterator[Row]:
     for name, kind in TASKS.items():
         usual = kind.Options().batch
-        limit = Baseline("its arithmetic at the core's best", partial(_arithmetic, name))
+        limit: Baseline | None = Baseline("its arithmetic at the core's best", partial(_arithmetic, name))
+        limit = None if name == "image-to-abstract" else limit  # torch overcounts its depthwise convolutions.
         yield Row(f"step of {name}", "samples", (max(4, usual // 8), usual, 10 * usual), partial(_step, name), limit)
 
 

@@ -36,6 +36,7 @@ class Row(NamedTuple):
     baseline: Baseline | None = None
     threaded: bool = False  # Whether camenv's kernels get every core. Everything else gets one.
     repeats: int = 1  # How many times a job does what the row names.
+    warm: bool = True  # Whether to run it once before forking, which compiles and loads its kernels.
 
 
 def use_one_thread() -> None:

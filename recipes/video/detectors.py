@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from PIL import Image
 
 from camenv import LAYOUTS, InputError
 from camenv.body.skeleton import mirror_indices
 from camenv.errors import one_of, shaped
 
+_LARGEST = 2048  # Pixels a side. MediaPipe looks at far fewer, and copies all that it is given.
 _TWINS = mirror_indices(LAYOUTS["mediapipe33"])
 
 
@@ -72,7 +74,8 @@ class MediaPipeStill:
     joints = MediaPipe.joints
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        readings = []
+        shrink, readings = 1 + max(image.shape) // _LARGEST, []
+        image = np.asarray(Image.fromarray(image).reduce(shrink))
         for mirrored in (False, True):
             detector, shown = MediaPipe(), np.ascontiguousarray(image[:, :: 1 - 2 * mirrored])
             for person in (*detector(shown), *detector(shown)):
@@ -80,7 +83,7 @@ class MediaPipeStill:
                 readings.append(np.ma.masked_where(person[:, [2, 2, 2]] <= 0, person))
         groups = [np.ma.stack([x for x in readings if x is one or _agree(x, one)]) for one in readings]
         best = sorted(groups, key=lambda group: group[..., 2].filled(0).sum())[-1:]
-        return np.array([np.ma.median(group, 0).filled(0) for group in best])
+        return np.array([np.ma.median(group, 0).filled(0) * [shrink, shrink, 1] for group in best])
 
 
 def _agree(reading: np.ma.MaskedArray, other: np.ma.MaskedArray) -> bool:
