@@ -12,7 +12,7 @@ from recipes.benchmarks.steps import report_waiting
 from recipes.benchmarks.timing import Row, measure, use_one_thread
 
 PARTS = ("env", "files", "models", "steps", "commands")
-_WIDTHS = 40, 26, 26, 17, 6, 0
+_WIDTHS = 40, 30, 28, 17, 6, 0
 
 
 def benchmark(parts: list[str], only: str = "", seconds: float = 0.5) -> None:

@@ -1,4 +1,4 @@
-"""camenv train image-to-abstract --motions cmu-train --minutes 90 --out run
+"""camenv train image-to-abstract --motions cmu-train --steps 9500 --out run
 
 Stage 1 of the abstract-image paper, on people that are rendered afresh for every batch, and on any labelled photos.
 """

@@ -1,4 +1,4 @@
-"""camenv train keypoints-to-abstract --motions cmu-train --minutes 10 --out run
+"""camenv train keypoints-to-abstract --motions cmu-train --steps 4000 --out run
 
 The occlusion matrix, and the keypoints' errors, from a simulated detector's keypoints, in every layout.
 """

@@ -1,6 +1,7 @@
 """What every reader shares: a limit on size, and errors that name the file."""
 
 import csv
+import gc
 import os
 import re
 import tokenize
@@ -25,7 +26,8 @@ _MALFORMED = (
 @contextmanager
 def reading(path: str | os.PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> Iterator[Path]:
     """While a file of some `kind` is read, any complaint about it becomes an `InputError` that starts with its name."""
-    path = Path(path).expanduser()
+    path, collecting = Path(path).expanduser(), gc.isenabled()
+    gc.disable()  # It would walk all that has been parsed again and again, so that time grew faster than the file.
     try:
         if not path.is_file():
             raise InputError("no such file")
@@ -42,6 +44,9 @@ def reading(path: str | os.PathLike, kind: str, limit: int = MAX_FILE_BYTES) -> 
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InputError(f"{path}: is cut short, damaged or not {kind} ({cause[:160]}); export it again") from None
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def read_text(path: Path) -> str:

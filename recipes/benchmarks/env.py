@@ -22,14 +22,17 @@ from recipes.benchmarks.timing import Baseline, Job, Row
 
 SIZE, STEPS = 256, 100
 _VIEWS, _BATCHES, _ENVS = (1, 4, 32), (1, 64, 640), (2, 256, 2560)
+_SEEDS = itertools.count(100)
 _WITH_OCCLUSION = "keypoints", "occlusion"
 
 
 def rows(folder: Path) -> Iterator[Row]:
+    _seeded().sample(64)  # Fills the pool of built-in motion, which the first episodes otherwise wait for.
     pendulum = Baseline("Pendulum-v1", lambda _: _steps(gymnasium.make("Pendulum-v1")))
     pendulums = Baseline("Pendulum-v1", lambda n: _steps(gymnasium.make_vec("Pendulum-v1", n, "sync")), 64)
     yield Row("make", "views", _VIEWS, lambda n: partial(camenv.make, views=n))
     yield Row("reset", "views", _VIEWS, lambda n: _seeded(views=n).reset)
+    yield Row("fill the pool of built-in motion", "pool", (1,), lambda _: _fill_pool)
     yield Row("render", "views", _VIEWS, lambda n: _seeded(views=n).render)
     for room in ROOMS:
         single = partial(_single, observe=_WITH_OCCLUSION, room=room)
@@ -57,6 +60,10 @@ def rows(folder: Path) -> Iterator[Row]:
     yield Row("sample images, threaded", "images", _BATCHES, images, Baseline("one thread", images), True)
     if importlib.util.find_spec("cv2"):
         yield Row("sample images, beside OpenCV", "images", _BATCHES, images, Baseline("OpenCV", _with_opencv))
+
+
+def _fill_pool() -> object:
+    return camenv.make(motions=camenv.GeneratedMotions(seed=next(_SEEDS))).sample(64)
 
 
 def _seeded(**arguments: Any) -> camenv.PoseRoom:

@@ -47,8 +47,11 @@ class ImageToAbstract(Model):
         "result.keypoints, result.names, result.occlusion, result.images",
         "`pck_percent` is the share of the 12 limb joints that are within a fifth of the torso's length in the image, "
         "hidden ones included. `occlusion_f1_percent` is over the matrix's entries. `p_mpjpe_mm` is the error of "
-        "`abstract-pose` on the abstract images, after Procrustes alignment. These are not the paper's tests.",
-        "- Weights that were trained on rendered people alone do worse on photos than a detector does.\n"
+        "`abstract-pose` on the abstract images, after Procrustes alignment, over the `drawn_percent` that had a "
+        "figure. The network route is this model; the detector route, for comparison, is MediaPipe and "
+        "`keypoints-to-abstract`. These are not the paper's tests.",
+        "- Weights that were trained on rendered people, from an ImageNet backbone, do far worse on real photos than a "
+        "detector does.\n"
         "- It finds one person, who should be whole and at least a tenth as tall as the photo's longer side.\n"
         + PATENT,
     )
