@@ -14,7 +14,7 @@ from recipes.video import MediaPipe
 
 def main(paths: list[str]) -> None:
     with tempfile.TemporaryDirectory() as out:
-        jobs = lambda: lift_files(paths).save(out, force=True), lambda: read_sources(paths, MediaPipe, None)  # noqa: E731
+        jobs = lambda: lift_files(paths).save(out, force=True), lambda: read_sources(paths, MediaPipe, None)
         best = [float("inf")] * 2
         for _ in range(3):
             for i, job in enumerate(jobs):
