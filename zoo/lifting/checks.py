@@ -48,8 +48,8 @@ def check_fit(joints: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray,
     misfits = [np.median(misses[:, v][seen[:, v]]) > _MISFIT for v in np.flatnonzero(seen.any((0, 2)))]
     if len(joints) >= _FEWEST_FRAMES and len(misfits) > 1 and 2 * sum(misfits) >= max(len(misfits), 3):
         raise InputError(
-            f"{sum(misfits)} of the {len(misfits)} views do not fit these cameras. Give them in the views' order, with "
-            "x_cam = R @ x_world + t; or leave them out, or pass strict=False"
+            f"{sum(misfits)} of the {len(misfits)} views do not fit these cameras, or show different people. Give the "
+            "cameras in the views' order, with x_cam = R @ x_world + t; or leave them out, or pass strict=False"
         )
 
 
