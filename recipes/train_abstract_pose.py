@@ -23,14 +23,14 @@ from zoo.abstract_pose.model import AbstractPose
 from zoo.abstract_pose.network import AbstractPoseConfig, Axes
 from zoo.record import Measurement
 
-_PAPER = {"optimiser": "adam", "schedule": "restarts", "lr": 1e-3, "weight_decay": 0, "batch": 64}
+PAPER_TRAINING = {"optimiser": "adam", "schedule": "restarts", "lr": 1e-3, "weight_decay": 0, "batch": 64}
 _SIZES = (256, 256, 128, 256, 192, 256, 80)  # Of the images, one a step in turn.
 
 
 class AbstractPoseSettings(Settings):
     PRESETS = {  # noqa: RUF012
         "tiny": {"network": {"width": 32, "layers": 1}, "batch": 32, "checks": 2},
-        "paper": {"network": {"backbone": "hrnet", "width": 32}, **_PAPER},
+        "paper": {"network": {"backbone": "hrnet", "width": 32}, **PAPER_TRAINING},
     }
     preset: Literal["tiny", "cpu", "paper"] = "cpu"
     network: AbstractPoseConfig = AbstractPoseConfig()
@@ -65,7 +65,9 @@ class AbstractPoseTask(Task):
         total, quarter = self.settings.batch, self.settings.batch // 4
         size, parts = 2 * self.model.config.grid if self.model.reads_pixels else _SIZES[step % len(_SIZES)], []
         for spoiled, first, count in ((True, 0, quarter), (False, quarter, total - quarter)):
-            obs, truth = self._env(size, spoiled).sample(count, start=step * total + first, share=ranks.share_of(count))
+            obs, truth = self._env(size, spoiled).sample(
+                count, start=step * total + first, share=ranks.share_of(total, parts=4)
+            )
             parts.append((self.inputs(obs, truth), *pose_targets(truth)))
         inputs, joints, viewpoint = (np.concatenate(part) for part in zip(*parts))
         bones = codes.pose_to_bones(joints)

@@ -17,6 +17,7 @@ import camenv
 from camenv import Shaded
 from recipes.evaluation.stage_one import in_image, measure_image_reader, measure_photos
 from recipes.routes import Route
+from recipes.train_abstract_pose import PAPER_TRAINING
 from recipes.train_keypoints_to_abstract import occlusion_losses, occlusion_targets
 from recipes.training.data import TrainingData
 from recipes.training.photos import Photos
@@ -28,7 +29,6 @@ from zoo.record import Measurement
 from zoo.to_abstract.from_image import ImageToAbstract
 from zoo.to_abstract.network import JOINTS, STRIDE, ImageToAbstractConfig, Prediction
 
-_PAPER = {"optimiser": "adam", "schedule": "restarts", "lr": 1e-3, "weight_decay": 0, "batch": 64}
 _RIGS = ("wide", "wide", "wide", "dome")
 _WEIGHTS = {"heatmaps": 0.5, "places": 1.0, "parts": 2.0, "occlusion": 6.0, "depth": 6.0}
 
@@ -39,7 +39,7 @@ class ImageToAbstractSettings(Settings):
         "paper": {
             "network": {"backbone": "hrnet", "size": 256, "width": 32},
             "pretrained": "timm/hrnet_w32.ms_in1k",
-            **_PAPER,
+            **PAPER_TRAINING,
         },
     }
     preset: Literal["tiny", "cpu", "paper"] = "cpu"
@@ -65,7 +65,7 @@ class ImageToAbstractTask(Task):
             backbone.early_layers().requires_grad_(False)
         make = partial(camenv.make, views=1, observe=("image", "labels", "occlusion"), skeleton=JOINTS)
         style, size = Shaded(settings.loose), settings.network.size
-        self._envs = {rig: make(rig=rig, motions=data.train, style=style, image_size=size) for rig in _RIGS}
+        self._envs = {rig: make(rig=rig, motions=data.train, style=style, image_size=size) for rig in set(_RIGS)}
         for env in self._envs.values():
             env.reset(seed=settings.seed)
 

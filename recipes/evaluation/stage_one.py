@@ -29,16 +29,11 @@ def in_image(truth: dict[str, np.ndarray]) -> np.ndarray:
     return rays[..., :2] / rays[..., 2:].clip(1e-3)
 
 
-def limbs_in(result: zoo.AbstractResult) -> tuple[np.ndarray, np.ndarray]:
-    limbs = indices(result.names, LIMBS)
-    return result.keypoints[:, limbs], result.confidence[:, limbs]
-
-
 def hits(result: zoo.AbstractResult, truth: np.ndarray) -> np.ndarray:
     """For each labelled limb joint in `truth` [N, 12, 2], whether it is within a fifth of the torso's length."""
-    (keypoints, confidence), torso = limbs_in(result), truth[:, _SHOULDERS].mean(1) - truth[:, _HIPS].mean(1)
-    excess = np.linalg.norm(keypoints - truth, axis=-1) - np.linalg.norm(torso, axis=-1)[:, None] / 5
-    return ((excess <= 0) & (confidence > 0))[np.isfinite(excess)]
+    limbs, torso = indices(result.names, LIMBS), truth[:, _SHOULDERS].mean(1) - truth[:, _HIPS].mean(1)
+    excess = np.linalg.norm(result.keypoints[:, limbs] - truth, axis=-1) - np.linalg.norm(torso, axis=-1)[:, None] / 5
+    return ((excess <= 0) & (result.confidence[:, limbs] > 0))[np.isfinite(excess)]
 
 
 @cache

@@ -39,10 +39,12 @@ class Ranks:
         parts[self.rank] = values.detach() + self.count * (values - values.detach())
         return torch.stack(parts, 1).flatten(0, 1)
 
-    def share_of(self, batch: int) -> tuple[int, int]:
-        """What `env.sample(share=...)` takes, for a batch that the ranks must divide evenly."""
-        if batch % self.count:
-            raise InputError(f"{self.count} processes cannot share {batch} samples; --set batch= to a multiple")
+    def share_of(self, batch: int, parts: int = 1) -> tuple[int, int]:
+        """What `env.sample(share=...)` takes, for a batch of equal `parts`, each of which the ranks must divide."""
+        if batch % (unit := parts * self.count):
+            raise InputError(
+                f"{self.count} processes cannot share a batch of {batch}; --set batch= a multiple of {unit}"
+            )
         return self.rank, self.count
 
     def agree(self, value: Any) -> Any:

@@ -41,12 +41,14 @@ def check_pixels(seen: np.ndarray, size: np.ndarray, view: str) -> None:
 
 def check_fit(joints: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, rows: np.ndarray) -> None:
     """Refuse given cameras under which most views miss the lifted joints [T, J, 3]."""
+    if len(joints) < _FEWEST_FRAMES:
+        return
     every = slice(None, None, 1 + len(joints) // _MOST_FRAMES)
     pixels = project_rows(np.ascontiguousarray(rows[every]), np.ascontiguousarray(joints[every]))
     sizes = np.ptp(pixels, axis=2).max(-1, keepdims=True).clip(1e-6)
     misses, seen = np.linalg.norm(pixels - keypoints[every], axis=-1) / sizes, confidence[every] > 0
     misfits = [np.median(misses[:, v][seen[:, v]]) > _MISFIT for v in np.flatnonzero(seen.any((0, 2)))]
-    if len(joints) >= _FEWEST_FRAMES and len(misfits) > 1 and 2 * sum(misfits) >= max(len(misfits), 3):
+    if 2 * sum(misfits) >= max(len(misfits), 3):
         raise InputError(
             f"{sum(misfits)} of the {len(misfits)} views do not fit these cameras, or show different people. Give the "
             "cameras in the views' order, with x_cam = R @ x_world + t; or leave them out, or pass strict=False"
