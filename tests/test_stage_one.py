@@ -120,6 +120,12 @@ def test_keypoints_give_the_same_matrix_at_any_size_and_its_mirror_image_when_mi
     assert (plain.occlusion + plain.occlusion.mT <= 1 + 1e-6).all()
 
 
+def test_confidences_may_be_percentages(people):
+    model, scores = zoo.from_pretrained("keypoints-to-abstract"), np.linspace(0.3, 1, 17)[None]
+    shares, percentages = (model.predict(people[1][:1], x, joints="coco17") for x in (scores, 100 * scores))
+    np.testing.assert_allclose(percentages.occlusion, shares.occlusion, atol=1e-4)
+
+
 def test_a_photo_is_read_as_a_viewer_shows_it(people, tmp_path):
     image, exif = Image.fromarray(people[0][0][:200]), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

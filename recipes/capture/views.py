@@ -14,6 +14,7 @@ from camenv.errors import number, shaped
 from recipes.capture.epipolar import Clock, Series
 from recipes.capture.layouts import name_keypoints
 from recipes.capture.people import Person, body_sizes, find_people
+from zoo.lifting.checks import as_shares
 
 DEFAULT_FPS = 30
 _LEAP = 0.15  # Body sizes. A keypoint that moves further in one frame is not interpolated, as one end is wrong.
@@ -74,7 +75,7 @@ def make_views(found: list[Detections], joints: Any, image_size: Any, fps: Any) 
     for view, name, names, size, rate in zip(found, _short_names(found), layouts, sizes, rates):
         rate = number("--fps", rate if rate is not None else view.fps or DEFAULT_FPS, *FPS_RANGE)
         frames, sightings = view.frames - view.span[0], view.people[:, indices(names, layouts[0])]
-        sightings[..., 2] /= top if (top := sightings[..., 2].max()) > 2 else 1  # Some detectors give percentages.
+        sightings[..., 2] = as_shares(sightings[..., 2])
         clock, size = Clock((view.span[0] - found[0].span[0]) / rate * shared, rate), size or view.image_size
         ticks = np.arange(len(view.span), dtype=float) if view.times is None else view.times * (view.fps or rate)
         views.append(View(view.source, name, layouts[0], frames, sightings, ticks, size, clock, []))

@@ -24,6 +24,11 @@ def check_detections(pixels: np.ndarray, scores: np.ndarray, sizes: np.ndarray) 
     pixels[far], scores[far] = 0, 0
 
 
+def as_shares(scores: np.ndarray) -> np.ndarray:
+    """Confidences from about 0 to 1. Some detectors give percentages."""
+    return scores / top if (top := scores.max()) > 2 else scores
+
+
 def check_pixels(seen: np.ndarray, size: np.ndarray, view: str) -> None:
     """Refuse keypoints [N, 2] that cannot be pixels of an image of this size."""
     if len(seen) and np.abs(seen).max() <= 2 < size.min():

@@ -15,7 +15,7 @@ from camenv.body.skeleton import Names, joint_names, select_joints
 from camenv.errors import number, shaped, whole_number
 from camenv.geometry.cameras import MAX_VIEWS, check_image_size, rows_to_arrays
 from camenv.geometry.triangulation import clean_detections
-from zoo.lifting.checks import check_detections, check_fit, check_upright
+from zoo.lifting.checks import as_shares, check_detections, check_fit, check_upright
 from zoo.model import Model
 
 MAX_VIEW_FRAMES = 8_000_000  # Frames times views: over four hours of eight cameras at 60 fps.
@@ -101,9 +101,8 @@ class Lifter(Model):
         sizes = _image_sizes(_to_numpy(image_size), rows, views)
         check_detections(pixels, scores, sizes)
         height = STATURE if height is None else number("height, in metres,", height, 0.3, 3)
-        scores /= max(scores.max(), 1) if scores.max() > 2 else 1  # Some detectors give percentages.
         footage = Footage(
-            pixels, scores.clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, height
+            pixels, as_shares(scores).clip(0, 1), names, sizes, number("fps", fps, *FPS_RANGE), cameras, rows, height
         )
         with torch.inference_mode():
             result = self._lift(footage)

@@ -12,6 +12,7 @@ from camenv.body.skeleton import indices, joint_names, mirror_indices, plain_nam
 from camenv.errors import shaped
 from camenv.geometry.triangulation import clean_detections
 from zoo.card import PATENT, Card
+from zoo.lifting.checks import as_shares
 from zoo.model import Model
 from zoo.record import Config
 from zoo.to_abstract.occlusion import OcclusionNetwork, mirrored, normalise
@@ -71,6 +72,7 @@ class KeypointsToAbstract(Model):
             None if confidence is None else shaped("confidence", confidence, *pixels.shape[::2], finite=False)[:, None]
         )
         pixels, scores = clean_detections(pixels, given)
+        scores = as_shares(scores).clip(0, 1)
         inputs = (torch.from_numpy(select_joints(x, names, JOINTS)[:, 0]).to(self.device) for x in (pixels, scores))
         parts = [self._both_ways(*some) for some in zip(*(x.split(1024) for x in inputs))]
         (occlusion, shifts), limbs = (torch.cat(part).cpu().numpy() for part in zip(*parts)), indices(names, LIMBS)
